@@ -1,0 +1,1 @@
+"""The gRPC server that labels frames, and its teachers."""

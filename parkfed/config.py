@@ -1,0 +1,219 @@
+"""The schema of a recipe. Each part of parkfed takes its own section."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+NonNegative = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+ImageSize = Annotated[int, Field(ge=64, le=4096)]
+StrideMultiple = Annotated[ImageSize, Field(multiple_of=32)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
+NoneByName = BeforeValidator(lambda value: None if str(value).lower() == "none" else value)
+
+
+class Section(BaseModel):
+    """Frozen and strict, so that a typo fails at once."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+
+class RenderedConfig(Section):
+    cameras: PositiveInt = 9
+    """Viewpoints to render."""
+    train_frames: PositiveInt = 16
+    """Training frames a camera."""
+    test_frames: PositiveInt = 4
+    """Test frames a camera, from another day."""
+    seed: Annotated[int, Field(ge=0)] = 0
+    """Seeds the scene. It is apart from the run's seed, so that runs share their frames."""
+
+
+class DataConfig(Section):
+    kind: Literal["folders", "cnrpark", "ndispark", "rendered"] = "folders"
+    """The dataset's layout."""
+    path: str | None = None
+    """Its folder (`--data`). Without one, `cnrpark` and `ndispark` are downloaded."""
+    cameras: tuple[str, ...] | None = None
+    """Use only these cameras."""
+    held_out: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    """`folders`: the share of each camera's frames, the last ones, kept for scoring."""
+    video_interval: Positive = 1.0
+    """`folders`: seconds between the frames taken from a video."""
+    split: Literal["day", "frame"] = "day"
+    """`cnrpark`: test on `test_days`, or on the annotated frames of any day, as the paper does."""
+    test_days: tuple[date, ...] = ()
+    """`cnrpark`: days that are only scored."""
+    unused_days: tuple[date, ...] = ()
+    """`cnrpark`: days left out altogether, such as the test days while you tune."""
+    rendered: RenderedConfig = RenderedConfig()
+
+
+class TilesConfig(Section):
+    grid: Annotated[int, Field(ge=2, le=8)] = 2
+    """Tiles along each side."""
+    overlap: Annotated[float, Field(ge=0, le=0.8)] = 1 / 3
+    """The share of a tile that its neighbour also covers."""
+    image_size: ImageSize = 672
+    """The long side at which the teacher sees a tile."""
+
+
+class OracleConfig(Section):
+    address: str | None = None
+    """HOST:PORT of a running `parkfed oracle`. Without it, a simulation starts its own."""
+    teacher: str = "facebook/detr-resnet-50"
+    """An Ultralytics checkpoint (`*.pt`) or a Transformers detector, by name or path."""
+    image_size: ImageSize = 640
+    """The long side at which the teacher sees the whole frame."""
+    tiles: Annotated[TilesConfig | None, NoneByName] = TilesConfig()
+    """Also look at overlapping tiles, which finds small objects. `none` switches it off."""
+    nms_iou: Share = 0.5
+    """Boxes of one class that overlap more than this become one."""
+    runtime: Literal["auto", "torch", "openvino", "openvino-int8"] = "auto"
+    """What runs a Transformers teacher. `auto` is the fastest that is installed."""
+    device: Device = "auto"
+    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
+    timeout: Positive = 600
+    """Seconds that a camera waits for one frame's labels."""
+
+
+class LabelsConfig(Section):
+    frames: Annotated[int, Field(ge=0)] | Literal["all"] = 12
+    """How many of its frames each camera has the oracle label."""
+    min_score: Share = 0.7
+    """The oracle's boxes from this score up are the student's targets."""
+
+
+class StudentConfig(Section):
+    weights: Annotated[str | None, NoneByName] = "yolov5nu.pt"
+    """A checkpoint's name, a `.pt` or `.safetensors` file, or `none` to start from scratch."""
+    architecture: str | None = None
+    """An Ultralytics model YAML, by name or path. By default a `.pt` file's own, or `yolov5n.yaml`."""
+    head_width: Annotated[PositiveInt | None, NoneByName] = 32
+    """Channels of a slim detection head. `none` keeps the architecture's own head."""
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone"] = "backbone"
+    """How many of the first layers keep their starting weights. From scratch, none does."""
+    image_size: StrideMultiple = 640
+    """The long side at which the student sees a frame."""
+    min_score: Share = 0.3
+    """The student's boxes from this score up count, for precision, recall, slots and `predict`."""
+
+
+class AugmentConfig(Section):
+    flip: Share = 0.5
+    """The chance of a left-right flip."""
+    zoom: Annotated[float, Field(ge=1)] = 1.35
+    """Zoom in or out by up to this factor."""
+    rotation: Annotated[float, Field(ge=0, le=180)] = 0
+    """Degrees either way."""
+    shear: Annotated[float, Field(ge=0, le=45)] = 0
+    """Degrees either way."""
+    brightness: NonNegative = 0.4
+    """The spread of gain and gamma, as a natural logarithm."""
+    colour: NonNegative = 0.1
+    """The spread of each channel's gain, as a natural logarithm."""
+    noise: NonNegative = 0
+    """The largest standard deviation of pixel noise, out of 255."""
+
+
+class TrainingConfig(Section):
+    steps: Annotated[int, Field(ge=0)] = 20
+    """Optimiser steps of each camera in a round."""
+    epochs: Positive | None = None
+    """Passes over the labelled frames in a round, in place of `steps`."""
+    batch_size: PositiveInt = 4
+    """Crops in a step."""
+    crop_size: Annotated[StrideMultiple | None, NoneByName] = 256
+    """The side of the square crops that are trained on. `none` trains on whole frames."""
+    learning_rate: Positive = 4e-3
+    """AdamW's peak rate. One cosine spans all the rounds."""
+    weight_decay: NonNegative = 0.01
+    """AdamW's weight decay."""
+    alpha: Share = 0
+    """The weight of human labels in the loss. The oracle's have the rest."""
+    device: Device = "auto"
+    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
+    bfloat16: bool = True
+    """Compute in bfloat16 where the hardware has it."""
+    augment: AugmentConfig = AugmentConfig()
+
+
+class PrivacyConfig(Section):
+    clipping_norm: Positive = 5.0
+    """Each camera's update is cut to this L2 norm."""
+    noise_multiplier: Positive = 1.0
+    """The noise on the sum of the updates, in clipping norms."""
+    delta: Annotated[float, Field(gt=0, lt=1)] = 1e-3
+    """The delta at which epsilon is reported."""
+
+
+class FederationConfig(Section):
+    rounds: PositiveInt = 6
+    """Rounds of training."""
+    participation: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of the cameras drawn for each round."""
+    round_timeout: Positive = 3600
+    """Seconds that the coordinator waits for a round's replies."""
+    quantisation: NonNegative = 0.5
+    """The step that weight changes are rounded to on the wire, in their own RMS. 0 sends float32."""
+    privacy: Annotated[PrivacyConfig | None, NoneByName] = None
+    """Central differential privacy. `{}` switches it on with the defaults."""
+    hostile_cameras: tuple[str, ...] = ()
+    """In simulation, these cameras send updates with the sign flipped, at ten times the size."""
+
+
+class StrategyConfig(Section):
+    """A strategy's name. The other keys are its settings, which the strategy checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = "fedavg"
+    """A name from `parkfed strategies`, `module:Class` or `file.py:Class`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_bare_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class ScoringConfig(Section):
+    oracle: bool = True
+    """Also score one pass of the teacher, at its own default size, on the test frames."""
+    every_round: bool = False
+    """Score the students after every round, for the report's curves."""
+    other_cameras: bool = False
+    """Score every student on every camera, for the report's matrix."""
+
+
+class Recipe(Section):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Seeds everything that is random in a run."""
+    classes: Annotated[dict[str, tuple[str, ...]], Field(min_length=1)] = {
+        "vehicle": ("car", "truck", "bus")
+    }
+    """Each class of the student, with the teacher's classes that it merges."""
+    data: DataConfig = DataConfig()
+    oracle: OracleConfig = OracleConfig()
+    labels: LabelsConfig = LabelsConfig()
+    student: StudentConfig = StudentConfig()
+    training: TrainingConfig = TrainingConfig()
+    federation: FederationConfig = FederationConfig()
+    strategy: StrategyConfig = StrategyConfig()
+    scoring: ScoringConfig = ScoringConfig()
+
+    @model_validator(mode="after")
+    def _give_each_teacher_class_one_home(self) -> Self:
+        names = [name.casefold() for merged in self.classes.values() for name in merged]
+        if repeated := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"classes lists '{repeated[0]}' twice")
+        if not all(self.classes.values()):
+            raise ValueError("each of the classes needs at least one of the teacher's classes")
+        return self

@@ -1,0 +1,108 @@
+"""Boxes with scores and classes: the one type that every detector is converted to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Boxes in the pixels of an upright frame.
+
+    Attributes:
+        xyxy: (N, 4) left, top, right and bottom.
+        scores: (N,) from 0 to 1. Ground truth has ones.
+        class_ids: (N,) indices into the recipe's `classes`.
+    """
+
+    xyxy: Floats
+    scores: Floats
+    class_ids: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, xyxy: ArrayLike = (), scores: ArrayLike = 1, class_ids: ArrayLike = 0) -> Self:
+        """Build from lists or arrays. One score or class stands for every box."""
+        boxes = np.asarray(xyxy, dtype=np.float32).reshape(-1, 4)
+        return cls(
+            boxes,
+            np.broadcast_to(scores, len(boxes)).astype(np.float32),
+            np.broadcast_to(class_ids, len(boxes)).astype(np.int64),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.xyxy for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.class_ids for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.xyxy)
+
+    def __getitem__(self, index: NDArray[Any] | slice) -> Self:
+        return type(self)(self.xyxy[index], self.scores[index], self.class_ids[index])
+
+    @property
+    def centres_xy(self) -> Floats:
+        return (self.xyxy[:, :2] + self.xyxy[:, 2:]) / np.float32(2)
+
+    @property
+    def sizes_wh(self) -> Floats:
+        return self.xyxy[:, 2:] - self.xyxy[:, :2]
+
+    @property
+    def areas(self) -> Floats:
+        return self.sizes_wh[:, 0] * self.sizes_wh[:, 1]
+
+    def above(self, min_score: float) -> Self:
+        return self[self.scores >= min_score]
+
+    def best_first(self) -> Self:
+        return self[np.argsort(-self.scores, kind="stable")]
+
+    def scaled(self, x: float, y: float) -> Self:
+        return replace(self, xyxy=self.xyxy * np.array([x, y, x, y], np.float32))
+
+    def shifted(self, x: float, y: float) -> Self:
+        return replace(self, xyxy=self.xyxy + np.array([x, y, x, y], np.float32))
+
+    def clipped(self, size_wh: tuple[int, int]) -> Self:
+        return replace(self, xyxy=self.xyxy.clip(0, np.array(size_wh * 2, np.float32)))
+
+    def holds(self, points_xy: Floats) -> NDArray[np.bool_]:
+        """(N, P): whether each box contains each of the (P, 2) points."""
+        boxes = self.xyxy[:, None]
+        return np.all((boxes[..., :2] <= points_xy) & (points_xy <= boxes[..., 2:]), axis=-1)
+
+    def iou(self, other: Self) -> Floats:
+        """(N, M) intersection over union."""
+        ours, theirs = self.xyxy.T[:, :, None], other.xyxy.T[:, None, :]
+        width, height = (np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])).clip(0)
+        overlap = width * height
+        union = self.areas[:, None] + other.areas - overlap
+        return np.asarray(overlap / union.clip(1e-9), np.float32)
+
+    def merged(self, min_iou: float) -> Self:
+        """Non-maximum suppression within each class, best first.
+
+        A kept box moves to the score-weighted mean of those that it suppresses, which
+        places it better than the top box alone.
+        """
+        ranked = self.best_first()
+        duplicates = ranked.iou(ranked) > min_iou
+        duplicates &= ranked.class_ids[:, None] == ranked.class_ids
+        np.fill_diagonal(duplicates, True)
+        owners = np.full(len(ranked), -1)
+        for index in range(len(ranked)):
+            if owners[index] < 0:
+                owners[duplicates[index] & (owners < 0)] = index
+        kept = np.unique(owners)
+        votes = (owners == kept[:, None]) * (ranked.scores**2).clip(1e-12)
+        xyxy = votes @ ranked.xyxy / votes.sum(axis=1, keepdims=True)
+        return replace(ranked[kept], xyxy=xyxy.astype(np.float32))

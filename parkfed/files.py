@@ -1,0 +1,52 @@
+"""Where files go, and how they are written so that a crash leaves the old ones whole."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from parkfed.errors import ParkfedError
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "parkfed"
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise ParkfedError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Fill `folder` by calling `build` on a draft, unless it exists. Processes may race."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(f".{folder.name}.lock")):
+            if not folder.exists():
+                draft = folder.with_name(f".{folder.name}.draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                build(draft)
+                draft.rename(folder)
+    return folder
+
+
+def check_format_version(found: int, supported: int, path: Path) -> None:
+    if found > supported:
+        raise ParkfedError(
+            f"{path} has format version {found}, and this parkfed reads up to {supported}. "
+            "Upgrade parkfed."
+        )

@@ -1,0 +1,1 @@
+"""The protocol between a camera and the oracle."""

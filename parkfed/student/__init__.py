@@ -1,0 +1,1 @@
+"""The small detector that a camera trains. Ultralytics stays behind this package."""
