@@ -1,0 +1,39 @@
+"""People's labels, as COCO JSON or YOLO txt, in the layouts of Roboflow, CVAT and Ultralytics."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from parkfed.detections import Detections
+from parkfed.frames import IMAGE_SUFFIXES, is_litter
+from parkfed.labels.boxes import Classes, to_detections
+from parkfed.labels.coco import read_coco
+from parkfed.labels.yolo import read_yolo
+
+__all__ = ["Classes", "read_labels"]
+
+
+def read_labels(folder: Path, frames: Sequence[Path], classes: Classes) -> dict[Path, Detections]:
+    """The boxes of those `frames` below `folder` that a file below `folder` labels.
+
+    A frame with no entry is unlabelled. An empty entry means that nothing is there.
+    """
+    files = _list_files(folder.absolute())
+    # Every picture takes part, so that a namesake of a frame keeps its own labels.
+    pictures = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    if not pictures:
+        return {}
+    as_given = {frame.absolute(): frame for frame in frames}
+    found = read_yolo(files, as_given) | read_coco(files, pictures)
+    boxes = {frame: found[path] for path, frame in as_given.items() if path in found}
+    return to_detections(boxes, classes, folder)
+
+
+def _list_files(folder: Path) -> list[Path]:
+    """Unlike `rglob`, this enters a camera's folder that is a link."""
+    files = (
+        Path(parent, name)
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    )
+    return sorted(path for path in files if not is_litter(path.relative_to(folder)))

@@ -1,0 +1,110 @@
+"""A user's own footage: one folder of frames, or one video, per camera."""
+
+import unicodedata
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from parkfed.config import DataConfig
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.frames import IMAGE_SUFFIXES, find_frames, is_litter
+from parkfed.labels import Classes, read_labels
+from parkfed.slot_files import read_slots
+from parkfed.slots import Slots
+from parkfed.user_files import blaming
+from simulations.datasets.dataset import Split, Truth
+from simulations.datasets.names import choose_cameras, data_folder, natural_key
+from simulations.datasets.videos import VIDEO_SUFFIXES, extract_frames
+
+_LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."
+_NOT_CAMERAS = ("labels", "annotations", "$recycle.bin", "system volume information", "lost+found")
+_SLOT_FILES = ("slots.json", "slots.csv")
+
+
+class Folders:
+    def __init__(self, config: DataConfig, classes: Classes) -> None:
+        if not config.path:
+            raise ParkfedError(f"The recipe names no data. Pass --data DIR.\n{_LAYOUT}")
+        self._config, self._classes = config, classes
+        self._folder = data_folder(config.path)
+        self._sources = _find_cameras(self._folder)
+
+    @cached_property
+    def cameras(self) -> Mapping[str, Split]:
+        # Choosing before reading spares the decoding of videos that the run leaves out.
+        names = choose_cameras(self._sources, self._config.cameras)
+        return {name: self._split(self._frames(self._sources[name])) for name in names}
+
+    def truth(self, camera: str) -> Truth:
+        split = self.cameras[camera]
+        frames = (*split.train, *split.test)
+        boxes = {frame: self._boxes[frame] for frame in frames if frame in self._boxes}
+        return Truth(boxes, _find_slots(self._sources[camera]))
+
+    @cached_property
+    def _boxes(self) -> dict[Path, Detections]:
+        """All cameras at once: one that shows only people must not look like a one-class set."""
+        frames = [frame for source in self._sources.values() for frame in find_frames(source)]
+        return read_labels(self._folder, frames, self._classes)
+
+    def _frames(self, source: Path) -> list[Path]:
+        frames = find_frames(source) or find_frames(
+            extract_frames(_only_video(source), self._config.video_interval)
+        )
+        return sorted(frames, key=natural_key)
+
+    def _split(self, frames: list[Path]) -> Split:
+        """Any share above 0 holds out a frame, as long as one is left to train on."""
+        share = self._config.held_out
+        held_out = max(1, round(share * len(frames))) if share else 0
+        cut = max(1, len(frames) - held_out)
+        return Split(train=frames[:cut], test=frames[cut:])
+
+
+def _find_cameras(folder: Path) -> dict[str, Path]:
+    sources: dict[str, Path] = {}
+    for entry in _entries(folder):
+        if _is_video(entry) or (entry.is_dir() and entry.name.casefold() not in _NOT_CAMERAS):
+            # macOS stores an accent apart from its letter, and a keyboard types them as one.
+            name = unicodedata.normalize("NFC", entry.name if entry.is_dir() else entry.stem)
+            if twins := [
+                path for known, path in sources.items() if known.casefold() == name.casefold()
+            ]:
+                raise ParkfedError(
+                    f"{twins[0]} and {entry} give two cameras one name, letter case aside. "
+                    "Rename one."
+                )
+            sources[name] = entry
+        elif entry.suffix.lower() in IMAGE_SUFFIXES:
+            raise ParkfedError(f"{entry} lies outside any camera's folder.\n{_LAYOUT}")
+    if not sources:
+        raise ParkfedError(f"{folder} holds no camera.\n{_LAYOUT}")
+    return {name: sources[name] for name in sorted(sources, key=natural_key)}
+
+
+def _only_video(source: Path) -> Path:
+    videos = list(filter(_is_video, _entries(source))) if source.is_dir() else [source]
+    if len(videos) != 1:
+        cause = (
+            f"{len(videos)} videos" if videos else "no JPEG, PNG, WebP or BMP picture, and no video"
+        )
+        raise ParkfedError(f"{source} holds {cause}.\n{_LAYOUT}")
+    return videos[0]
+
+
+def _find_slots(source: Path) -> Slots | None:
+    entries = _entries(source) if source.is_dir() else []
+    files = [entry for entry in entries if entry.name.lower() in _SLOT_FILES]
+    if len(files) > 1:
+        raise ParkfedError(f"{source} holds both {files[0].name} and {files[1].name}. Keep one.")
+    return read_slots(files[0]) if files else None
+
+
+def _entries(folder: Path) -> list[Path]:
+    with blaming(folder, _LAYOUT):
+        return sorted(entry for entry in folder.iterdir() if not is_litter(Path(entry.name)))
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()

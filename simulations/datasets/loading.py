@@ -1,0 +1,43 @@
+"""From a recipe's `data` section to its dataset."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from parkfed.config import DataConfig
+from parkfed.labels import Classes
+from simulations.datasets.cnrpark import CnrPark
+from simulations.datasets.dataset import Dataset, Split, Truth
+from simulations.datasets.folders import Folders
+from simulations.datasets.names import choose_cameras
+from simulations.datasets.ndispark import NdisPark
+
+
+@dataclass(frozen=True)
+class _ChosenCameras:
+    whole: Dataset
+    cameras: Mapping[str, Split]
+
+    def truth(self, camera: str) -> Truth:
+        return self.whole.truth(camera)
+
+
+def load_dataset(config: DataConfig, classes: Classes) -> Dataset:
+    """The dataset, cut down to `config.cameras`. A fault in its layout is raised here."""
+    whole = _open(config, classes)
+    cameras = whole.cameras
+    names = choose_cameras(cameras, config.cameras)
+    return _ChosenCameras(whole, {name: cameras[name] for name in names})
+
+
+def _open(config: DataConfig, classes: Classes) -> Dataset:
+    match config.kind:
+        case "folders":
+            return Folders(config, classes)
+        case "cnrpark":
+            return CnrPark(config, classes)
+        case "ndispark":
+            return NdisPark(config, classes)
+        case "rendered":
+            from simulations.datasets.rendered import RenderedCarPark
+
+            return RenderedCarPark(config.rendered)

@@ -1,0 +1,61 @@
+"""NDISPark: seven cameras, with boxes on its train and validation pictures."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from parkfed.config import DataConfig
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.frames import find_frames
+from parkfed.labels import Classes, read_labels
+from simulations.datasets.dataset import Split, Truth
+from simulations.datasets.downloads import download, unpack_zip
+from simulations.datasets.names import data_folder, natural_key
+
+URL = "https://zenodo.org/records/6560823/files/ndis_park.zip"
+
+
+class NdisPark:
+    """Its third folder, `test`, has counts and no boxes, and is not used."""
+
+    def __init__(self, config: DataConfig, classes: Classes) -> None:
+        self._classes = classes
+        folder = data_folder(config.path) if config.path else download(URL, unpack_zip)
+        unpacked = folder / "ndis_park"
+        self._folder = unpacked if unpacked.is_dir() else folder
+
+    @cached_property
+    def cameras(self) -> Mapping[str, Split]:
+        train, test = self._frames("train"), self._frames("validation")
+        return {
+            camera: Split(
+                train=[frame for frame in train if _camera_of(frame) == camera],
+                test=[frame for frame in test if _camera_of(frame) == camera],
+            )
+            for camera in sorted(set(map(_camera_of, train + test)), key=natural_key)
+        }
+
+    def truth(self, camera: str) -> Truth:
+        return Truth(
+            {frame: boxes for frame, boxes in self._boxes.items() if _camera_of(frame) == camera}
+        )
+
+    @cached_property
+    def _boxes(self) -> dict[Path, Detections]:
+        frames = [frame for split in self.cameras.values() for frame in (*split.train, *split.test)]
+        return read_labels(self._folder, frames, self._classes)
+
+    def _frames(self, part: str) -> list[Path]:
+        frames = find_frames(self._folder / part / "imgs")
+        if not frames:
+            raise ParkfedError(
+                f"{self._folder} has no pictures in {part}/imgs.\n"
+                "Point --data at the folder that ndis_park.zip was unpacked into."
+            )
+        return sorted(frames, key=natural_key)
+
+
+def _camera_of(frame: Path) -> str:
+    """A picture is named after its camera and its Unix time: 60_1537560142.jpg."""
+    return f"camera{frame.stem.partition('_')[0]}"
