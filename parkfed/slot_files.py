@@ -35,8 +35,8 @@ class _UltralyticsRegion(Record):
 
 class _CnrParkRow(Record):
     slotid: Annotated[str, Field(min_length=1)]
-    x: int
-    y: int
+    x: Annotated[int, Field(lt=_CNRPARK_SIZE_WH[0])]
+    y: Annotated[int, Field(lt=_CNRPARK_SIZE_WH[1])]
     w: PositiveInt
     h: PositiveInt
 

@@ -14,6 +14,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
 
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts", ".webm", ".wmv"})
+
 
 class Record(BaseModel):
     """A part of a user's file. Exports hold many fields that we have no use for."""

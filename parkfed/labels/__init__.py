@@ -9,6 +9,7 @@ from parkfed.frames import IMAGE_SUFFIXES, is_litter
 from parkfed.labels.boxes import Classes, to_detections
 from parkfed.labels.coco import read_coco
 from parkfed.labels.yolo import read_yolo
+from parkfed.user_files import VIDEO_SUFFIXES
 
 __all__ = ["Classes", "read_labels"]
 
@@ -19,12 +20,13 @@ def read_labels(folder: Path, frames: Sequence[Path], classes: Classes) -> dict[
     A frame with no entry is unlabelled. An empty entry means that nothing is there.
     """
     files = _list_files(folder.absolute())
-    # Every picture takes part, so that a namesake of a frame keeps its own labels.
-    pictures = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
-    if not pictures:
+    # All the footage takes part, so that another camera's labels never land on a namesake.
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    footage = [path for path in files if path.suffix.lower() in suffixes]
+    if not footage:
         return {}
     as_given = {frame.absolute(): frame for frame in frames}
-    found = read_yolo(files, as_given) | read_coco(files, pictures)
+    found = read_yolo(files, as_given) | read_coco(files, footage)
     boxes = {frame: found[path] for path, frame in as_given.items() if path in found}
     return to_detections(boxes, classes, folder)
 

@@ -13,6 +13,9 @@ from parkfed.frames import UnreadableFrameError, read_size_wh
 Classes = Mapping[str, Sequence[str]]
 """Each class of the student, with the names that it merges."""
 
+Corners = tuple[float, float, float, float]
+"""Left, top, right and bottom as shares of the picture, which survive any resizing."""
+
 UNNAMED = ""
 _NAMES_SHOWN = 8
 
@@ -20,10 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 class Box(NamedTuple):
-    """A class's name, and corners as shares of the picture, which survive any resizing."""
-
     name: str
-    xyxy: tuple[float, float, float, float]
+    xyxy: Corners
 
 
 def to_detections(

@@ -3,17 +3,15 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from parkfed.errors import ParkfedError
-from parkfed.labels.boxes import UNNAMED, Box
+from parkfed.labels.boxes import UNNAMED, Box, Corners
 from parkfed.user_files import Record, blaming, read_json
 
-CURE = "Export the labels again as COCO JSON."
 _ROBOFLOW_ENDING = re.compile(r"_(jpe?g|png|webp|bmp)\.rf\.\w+\.\w+$")
 
 logger = logging.getLogger(__name__)
@@ -24,6 +22,9 @@ class _Image(Record):
     file_name: str
     width: PositiveInt
     height: PositiveInt
+
+    def shares_of(self, x: float, y: float, w: float, h: float) -> Corners:
+        return x / self.width, y / self.height, (x + w) / self.width, (y + h) / self.height
 
 
 class _Category(Record):
@@ -46,7 +47,7 @@ class CocoIndex(Record):
 
 class CocoFile(CocoIndex):
     annotations: list[_Annotation]
-    categories: Annotated[list[_Category], Field(default_factory=list)]
+    categories: Sequence[_Category] = ()
 
     def boxes(self) -> dict[str, list[Box]]:
         """By each picture's `file_name`. A crowd is not one object, and is left out."""
@@ -63,25 +64,19 @@ class CocoFile(CocoIndex):
                     f"a box has category {annotation.category_id}, which is not listed"
                 )
             if not annotation.iscrowd:
-                x, y, w, h = annotation.bbox
-                xyxy = (
-                    x / image.width,
-                    y / image.height,
-                    (x + w) / image.width,
-                    (y + h) / image.height,
-                )
-                boxes[image.file_name].append(Box(names.get(annotation.category_id, UNNAMED), xyxy))
+                name = names.get(annotation.category_id, UNNAMED)
+                boxes[image.file_name].append(Box(name, image.shares_of(*annotation.bbox)))
         return boxes
 
 
 def read_coco(files: Iterable[Path], pictures: Collection[Path]) -> dict[Path, list[Box]]:
     """The boxes that the COCO files among `files` give to `pictures`."""
-    found = {}
+    found: dict[Path, list[Box]] = {}
     for path in files:
         document = read_json(path) if path.suffix.lower() == ".json" else None
         if not (isinstance(document, dict) and {"images", "annotations"} <= document.keys()):
             continue
-        with blaming(path, CURE):
+        with blaming(path, "Export the labels again as COCO JSON."):
             listed = CocoFile.model_validate(document).boxes()
         reach = _Reach(path, pictures)
         placed = {picture: boxes for name, boxes in listed.items() if (picture := reach.find(name))}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from parkfed.labels.boxes import UNNAMED, Box
+from parkfed.labels.boxes import UNNAMED, Box, Corners
 from parkfed.user_files import Record, blaming, read_lines
 
 _NAME_LISTS = ("obj.names", "classes.txt", "_darknet.labels")
@@ -69,7 +69,7 @@ def _read_boxes(path: Path, names: Mapping[int, str]) -> list[Box]:
     return boxes
 
 
-def _corners(values: Sequence[float]) -> tuple[float, float, float, float]:
+def _corners(values: Sequence[float]) -> Corners:
     if len(values) in (4, 5):  # a fifth value is a score or a track's number
         x, y, w, h = values[:4]
         if min(w, h) < 0:

@@ -4,7 +4,7 @@ import json
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -37,7 +37,7 @@ _SHOT = re.compile(r"(\d{4}-\d\d-\d\d_\d\d)\.?(\d\d)_C(\d+)_([^.]+)")
 _Shot = tuple[str, str]
 """A camera's name and a frame's stem: `("camera1", "2015-11-25_1040")`."""
 
-_Coco = TypeVar("_Coco", bound=CocoIndex)
+_Parsed = TypeVar("_Parsed")
 
 
 class _Patch(Record):
@@ -112,7 +112,8 @@ class CnrPark:
                 f"data.split=frame needs {BOXES_ZIP} in {self._folders[-1]}.\n"
                 f"Put it there from {BOXES_URL}, or use data.split=day."
             )
-        names = (image.file_name for index in self._exports(CocoIndex) for image in index.images)
+        indices = self._exports(CocoIndex.model_validate)
+        names = (image.file_name for index in indices for image in index.images)
         return {named[0] for name in names if (named := _parse_name(name))}
 
     @cached_property
@@ -120,12 +121,12 @@ class CnrPark:
         # Keyed by frame, so camera 8's second copy counts once. The zip calls its cars "1".
         return {
             named[0]: [box._replace(name="car") for box in boxes]
-            for export in self._exports(CocoFile)
-            for name, boxes in export.boxes().items()
+            for export in self._exports(lambda document: CocoFile.model_validate(document).boxes())
+            for name, boxes in export.items()
             if (named := _parse_name(name))
         }
 
-    def _exports(self, model: type[_Coco]) -> list[_Coco]:
+    def _exports(self, parse: Callable[[object], _Parsed]) -> list[_Parsed]:
         if (path := self._find(BOXES_ZIP)) is None:
             return []
         with (
@@ -133,7 +134,7 @@ class CnrPark:
             zipfile.ZipFile(path) as archive,
         ):
             return [
-                model.model_validate(json.loads(archive.read(name)))
+                parse(json.loads(archive.read(name)))
                 for name in archive.namelist()
                 if name.endswith(".json") and not is_litter(Path(name))
             ]

@@ -12,10 +12,10 @@ from parkfed.frames import IMAGE_SUFFIXES, find_frames, is_litter
 from parkfed.labels import Classes, read_labels
 from parkfed.slot_files import read_slots
 from parkfed.slots import Slots
-from parkfed.user_files import blaming
+from parkfed.user_files import VIDEO_SUFFIXES, blaming
 from simulations.datasets.dataset import Split, Truth
 from simulations.datasets.names import choose_cameras, data_folder, natural_key
-from simulations.datasets.videos import VIDEO_SUFFIXES, extract_frames
+from simulations.datasets.videos import extract_frames
 
 _LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."
 _NOT_CAMERAS = ("labels", "annotations", "$recycle.bin", "system volume information", "lost+found")
@@ -39,8 +39,9 @@ class Folders:
     def truth(self, camera: str) -> Truth:
         split = self.cameras[camera]
         frames = (*split.train, *split.test)
+        slots = _find_slots(self._sources[camera])
         boxes = {frame: self._boxes[frame] for frame in frames if frame in self._boxes}
-        return Truth(boxes, _find_slots(self._sources[camera]))
+        return Truth(boxes, slots)
 
     @cached_property
     def _boxes(self) -> dict[Path, Detections]:
@@ -49,9 +50,14 @@ class Folders:
         return read_labels(self._folder, frames, self._classes)
 
     def _frames(self, source: Path) -> list[Path]:
-        frames = find_frames(source) or find_frames(
-            extract_frames(_only_video(source), self._config.video_interval)
-        )
+        frames = find_frames(source)
+        videos = [source] if source.is_file() else list(filter(_is_video, _entries(source)))
+        if not frames and not videos:
+            raise ParkfedError(f"{source} holds no JPEG, PNG, WebP or BMP picture.\n{_LAYOUT}")
+        if len(videos) + bool(frames) > 1:
+            raise ParkfedError(f"{source} holds other footage beside {videos[0].name}.\n{_LAYOUT}")
+        if videos:
+            frames = find_frames(extract_frames(videos[0], self._config.video_interval))
         return sorted(frames, key=natural_key)
 
     def _split(self, frames: list[Path]) -> Split:
@@ -81,16 +87,6 @@ def _find_cameras(folder: Path) -> dict[str, Path]:
     if not sources:
         raise ParkfedError(f"{folder} holds no camera.\n{_LAYOUT}")
     return {name: sources[name] for name in sorted(sources, key=natural_key)}
-
-
-def _only_video(source: Path) -> Path:
-    videos = list(filter(_is_video, _entries(source))) if source.is_dir() else [source]
-    if len(videos) != 1:
-        cause = (
-            f"{len(videos)} videos" if videos else "no JPEG, PNG, WebP or BMP picture, and no video"
-        )
-        raise ParkfedError(f"{source} holds {cause}.\n{_LAYOUT}")
-    return videos[0]
 
 
 def _find_slots(source: Path) -> Slots | None:

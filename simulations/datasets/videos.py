@@ -10,22 +10,6 @@ from parkfed.errors import ParkfedError
 from parkfed.files import build_once, cache_dir
 from parkfed.frames import encode_jpeg
 
-VIDEO_SUFFIXES = frozenset(
-    {
-        ".avi",
-        ".flv",
-        ".m4v",
-        ".mkv",
-        ".mov",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".ts",
-        ".webm",
-        ".wmv",
-    }
-)
 _JPEG_QUALITY = 95
 _CLOCK_TOLERANCE = 1e-3  # some containers round a frame's time to the millisecond
 
