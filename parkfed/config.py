@@ -77,8 +77,10 @@ class OracleConfig(Section):
     """Also look at overlapping tiles, which finds small objects. `none` switches it off."""
     nms_iou: Share = 0.5
     """Boxes of one class that overlap more than this become one."""
-    runtime: Literal["auto", "torch", "openvino", "openvino-int8"] = "auto"
-    """What runs a Transformers teacher. `auto` is the fastest that is installed."""
+    runtime: Literal["auto", "torch", "openvino"] = "auto"
+    """What runs a Transformers teacher. `auto` is OpenVINO on a CPU, if it is installed."""
+    int8: bool = True
+    """Under OpenVINO, run the teacher's convolutions in 8 bits."""
     device: Device = "auto"
     """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
     timeout: Positive = 600
@@ -86,7 +88,7 @@ class OracleConfig(Section):
 
 
 class LabelsConfig(Section):
-    frames: Annotated[int, Field(ge=0)] | Literal["all"] = 12
+    frames: PositiveInt | Literal["all"] = 12
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
@@ -99,8 +101,8 @@ class StudentConfig(Section):
     """An Ultralytics model YAML, by name or path. By default a `.pt` file's own, or `yolov5n.yaml`."""
     head_width: Annotated[PositiveInt | None, NoneByName] = 32
     """Channels of a slim detection head. `none` keeps the architecture's own head."""
-    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone"] = "backbone"
-    """How many of the first layers keep their starting weights. From scratch, none does."""
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "body"
+    """A count, `backbone`, or `body` (backbone and neck). From scratch, nothing is frozen."""
     image_size: StrideMultiple = 640
     """The long side at which the student sees a frame."""
     min_score: Share = 0.3
@@ -125,7 +127,7 @@ class AugmentConfig(Section):
 
 
 class TrainingConfig(Section):
-    steps: Annotated[int, Field(ge=0)] = 20
+    steps: PositiveInt = 20
     """Optimiser steps of each camera in a round."""
     epochs: Positive | None = None
     """Passes over the labelled frames in a round, in place of `steps`."""
@@ -133,6 +135,8 @@ class TrainingConfig(Section):
     """Crops in a step."""
     crop_size: Annotated[StrideMultiple | None, NoneByName] = 256
     """The side of the square crops that are trained on. `none` trains on whole frames."""
+    reuse: PositiveInt = 1
+    """How often a crop is trained on, on average. The frozen layers see it once."""
     learning_rate: Positive = 4e-3
     """AdamW's peak rate. One cosine spans all the rounds."""
     weight_decay: NonNegative = 0.01

@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
+
+# How far down a detector's ranking goes. COCO's average precision is scored on all of it.
+MIN_SCORE = 0.01
+MAX_BOXES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,26 +88,28 @@ class Detections:
     def iou(self, other: Self) -> Floats:
         """(N, M) intersection over union."""
         ours, theirs = self.xyxy.T[:, :, None], other.xyxy.T[:, None, :]
-        width, height = (np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])).clip(0)
+        width, height = (np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])).clip(
+            0
+        )
         overlap = width * height
         union = self.areas[:, None] + other.areas - overlap
         return np.asarray(overlap / union.clip(1e-9), np.float32)
 
-    def merged(self, min_iou: float) -> Self:
-        """Non-maximum suppression within each class, best first.
+    def merged(self, min_iou: float, min_score: float = 0) -> Self:
+        """Non-maximum suppression within each class: the boxes over `min_score`, best first.
 
         A kept box moves to the score-weighted mean of those that it suppresses, which
         places it better than the top box alone.
         """
-        ranked = self.best_first()
-        duplicates = ranked.iou(ranked) > min_iou
-        duplicates &= ranked.class_ids[:, None] == ranked.class_ids
-        np.fill_diagonal(duplicates, True)
-        owners = np.full(len(ranked), -1)
-        for index in range(len(ranked)):
-            if owners[index] < 0:
-                owners[duplicates[index] & (owners < 0)] = index
-        kept = np.unique(owners)
-        votes = (owners == kept[:, None]) * (ranked.scores**2).clip(1e-12)
-        xyxy = votes @ ranked.xyxy / votes.sum(axis=1, keepdims=True)
-        return replace(ranked[kept], xyxy=xyxy.astype(np.float32))
+        if not len(self):
+            return self
+        xywh = np.hstack([self.xyxy[:, :2], self.sizes_wh])
+        indices = cv2.dnn.NMSBoxesBatched(xywh, self.scores, self.class_ids, min_score, min_iou)  # type: ignore[arg-type]
+        kept = self[np.asarray(indices, int)]
+        voters = (kept.iou(self) >= min(min_iou, 0.999)) & (
+            kept.class_ids[:, None] == self.class_ids
+        )
+        voters &= voters.cumsum(axis=0, dtype=np.int16) == 1  # each votes for its best match alone
+        votes = voters * self.scores**2
+        totals = votes.sum(axis=1, keepdims=True)
+        return replace(kept, xyxy=np.divide(votes @ self.xyxy, totals, kept.xyxy, where=totals > 0))

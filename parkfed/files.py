@@ -1,5 +1,6 @@
 """Where files go, and how they are written so that a crash leaves the old ones whole."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -42,6 +43,11 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
                 build(draft)
                 draft.rename(folder)
     return folder
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_format_version(found: int, supported: int, path: Path) -> None:

@@ -1,0 +1,99 @@
+"""Random, augmented crops of labelled frames."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from parkfed.config import AugmentConfig, TrainingConfig
+from parkfed.detections import Detections
+from parkfed.frames import Pixels, fit_within, read_frame, read_size_wh, resize, size_wh_of
+from parkfed.student.decoding import PAD_COLOUR
+
+Examples = Mapping[Path, Detections]
+
+_DECODED_FRAMES = 64
+_AIMED_AT_A_BOX = 0.7  # the share of the crops; the others learn the background
+_MIN_VISIBLE = 0.3  # the share of a box that must be in the crop for it to stay a target
+
+
+def random_crops(
+    examples: Examples, config: TrainingConfig, image_size: int, stride: int, rng: Generator
+) -> Iterator[tuple[Pixels, Detections]]:
+    """Endless crops of one size, with their boxes as shares of it."""
+
+    @lru_cache(_DECODED_FRAMES)
+    def load(frame: Path) -> tuple[Pixels, Detections]:
+        pixels = read_frame(frame)
+        scaled = resize(pixels, fit_within(size_wh_of(pixels), image_size))
+        return scaled, examples[frame].scaled(*np.divide(size_wh_of(scaled), size_wh_of(pixels)))
+
+    frames = list(examples)
+    if config.crop_size:
+        wanted_wh = (config.crop_size, config.crop_size)
+    else:
+        wanted_wh = np.max(
+            [fit_within(read_size_wh(f), image_size) for f in frames], axis=0
+        ).tolist()
+    width, height = (side + -side % stride for side in wanted_wh)
+    while True:
+        for index in rng.permutation(len(frames)):
+            pixels, boxes = load(frames[index])
+            matrix = _random_view(size_wh_of(pixels), (width, height), boxes, config.augment, rng)
+            crop = cv2.warpAffine(pixels, matrix, (width, height), borderValue=PAD_COLOUR)
+            targets = transform_boxes(boxes, matrix, (width, height)).scaled(1 / width, 1 / height)
+            yield _relight(np.asarray(crop, np.uint8), config.augment, rng), targets
+
+
+def transform_boxes(
+    boxes: Detections, matrix: NDArray[np.float64], crop_wh: tuple[int, int]
+) -> Detections:
+    """Through a (2, 3) affine map, without the boxes that end mostly outside the crop."""
+    corners = boxes.xyxy[:, [[0, 1], [2, 1], [0, 3], [2, 3]]] @ matrix[:, :2].T + matrix[:, 2]
+    xyxy = np.hstack([corners.min(axis=1), corners.max(axis=1)]).astype(np.float32)
+    moved = replace(boxes, xyxy=xyxy)
+    clipped = moved.clipped(crop_wh)
+    return clipped[clipped.areas > _MIN_VISIBLE * moved.areas]
+
+
+def _random_view(
+    frame_wh: tuple[int, int],
+    crop_wh: tuple[int, int],
+    boxes: Detections,
+    config: AugmentConfig,
+    rng: Generator,
+) -> NDArray[np.float64]:
+    zoom = config.zoom ** rng.uniform(-1, 1)
+    reach = np.divide(crop_wh, 2 * zoom)
+    if len(boxes) and rng.random() < _AIMED_AT_A_BOX:
+        centre = rng.choice(boxes.centres_xy) + rng.uniform(-0.8, 0.8, 2) * reach
+    else:
+        centre = rng.uniform(0, frame_wh)
+    margin = np.minimum(reach, np.divide(frame_wh, 2))
+    centre = centre.clip(margin, frame_wh - margin)
+
+    rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(-1, 1) * config.rotation, zoom)[:, :2]
+    shear_x, shear_y = np.tan(np.radians(rng.uniform(-1, 1, 2) * config.shear))
+    flip = -1 if rng.random() < config.flip else 1
+    linear = rotation @ np.array([[flip, shear_x], [shear_y, 1]])
+    return np.column_stack([linear, np.divide(crop_wh, 2) - linear @ centre])
+
+
+def _relight(crop: Pixels, config: AugmentConfig, rng: Generator) -> Pixels:
+    gamma = math.exp(rng.uniform(-1, 1) * config.brightness)
+    # Darker more than brighter: the oracle labels daylight well, and dusk is learned from that.
+    gains = np.exp(
+        rng.uniform(-1.25, 0.5) * config.brightness + rng.uniform(-1, 1, 3) * config.colour
+    )
+    table = np.linspace(0, 1, 256)[:, None, None] ** gamma * gains * 255
+    relit = cv2.LUT(crop, table.round().clip(0, 255).astype(np.uint8))
+    if config.noise:
+        noise = rng.standard_normal(crop.shape, np.float32) * rng.uniform(0, config.noise)
+        relit = (relit + noise).round().clip(0, 255)
+    return np.asarray(relit, np.uint8)

@@ -1,0 +1,66 @@
+"""The oracle's answers on disk, so that a frame is labelled once for each oracle setting."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from parkfed.detections import Detections
+from parkfed.files import check_format_version, write_atomically
+from parkfed.frames import UnreadableFrameError
+from parkfed.oracle.client import OracleClient
+
+FORMAT_VERSION = 1
+
+
+class _Version(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+class StoredLabels(_Version):
+    xyxy: list[tuple[float, float, float, float]]
+    scores: list[float]
+    class_ids: list[int]
+
+    @classmethod
+    def of(cls, boxes: Detections) -> "StoredLabels":
+        return cls(
+            xyxy=boxes.xyxy.tolist(),
+            scores=boxes.scores.tolist(),
+            class_ids=boxes.class_ids.tolist(),
+        )
+
+    def detections(self) -> Detections:
+        return Detections.of(self.xyxy, self.scores, self.class_ids)
+
+
+class LabelStore:
+    """One file for each frame, named by its content: a renamed frame keeps its labels."""
+
+    def __init__(self, folder: Path, oracle: OracleClient) -> None:
+        self._folder = folder / oracle.fingerprint
+        self._oracle = oracle
+
+    def labels(self, frame: Path, *, single_pass: bool = False) -> Detections:
+        content = frame.read_bytes()
+        suffix = ".single-pass.json" if single_pass else ".json"
+        path = self._folder / (hashlib.sha256(content).hexdigest() + suffix)
+        if stored := _read(path):
+            return stored.detections()
+        try:
+            boxes = self._oracle.label(content, single_pass=single_pass)
+        except UnreadableFrameError as error:
+            raise UnreadableFrameError(f"{frame}: {error}") from error
+        write_atomically(path, StoredLabels.of(boxes).model_dump_json())
+        return boxes
+
+
+def _read(path: Path) -> StoredLabels | None:
+    try:
+        text = path.read_bytes()
+        check_format_version(
+            _Version.model_validate_json(text).format_version, FORMAT_VERSION, path
+        )
+        return StoredLabels.model_validate_json(text)
+    except (FileNotFoundError, ValidationError):
+        return None  # a damaged entry costs one more question

@@ -1,0 +1,74 @@
+"""A camera's state in a run. It is all on disk, since each message may meet a fresh process."""
+
+import hashlib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from clients.label_store import StoredLabels
+from parkfed.config import Recipe
+from parkfed.files import write_atomically
+from parkfed.student.blueprint import Blueprint
+from parkfed.tensor_files import read_tensors, write_tensors
+from parkfed.weights import Weights, flatten, prefixed, under
+
+
+class Plan(BaseModel):
+    recipe: Recipe
+    blueprint: Blueprint
+    oracle_labels: dict[Path, StoredLabels]
+    starting_digest: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What a camera knows after a round."""
+
+    own: Weights
+    received: Weights
+    """The coordinator holds the same, and sends changes to it."""
+    strategy: Weights = field(default_factory=dict)
+    moments: Weights = field(default_factory=dict)
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._plan = folder / "plan.json"
+        self._start = folder / "start.safetensors"
+
+    def begin(self, plan: Plan, start: Weights, memory: Memory) -> None:
+        write_tensors(self._start, start)
+        self._write(0, memory)
+        write_atomically(self._plan, plan.model_dump_json())
+
+    def plan(self) -> Plan:
+        return Plan.model_validate_json(self._plan.read_bytes())
+
+    def starting_weights(self) -> Weights:
+        return read_tensors(self._start)[0]
+
+    def recall(self, round: int) -> Memory:
+        tensors, _ = read_tensors(self._round_file(round))
+        return Memory(**{part.name: under(part.name, tensors) for part in fields(Memory)})
+
+    def remember(self, round: int, memory: Memory, last_round: int) -> None:
+        """Keeps `last_round` too: the coordinator may refuse this round, or die before saving it."""
+        self._write(round, memory)
+        kept = {self._round_file(round), self._round_file(last_round)}
+        for stale in set(self._folder.glob("round-*.safetensors")) - kept:
+            stale.unlink()
+
+    def _write(self, round: int, memory: Memory) -> None:
+        tensors: Weights = {}
+        for part in fields(Memory):
+            tensors |= prefixed(part.name, getattr(memory, part.name))
+        write_tensors(self._round_file(round), tensors)
+
+    def _round_file(self, round: int) -> Path:
+        return self._folder / f"round-{round}.safetensors"
+
+
+def digest_of(blueprint: Blueprint, weights: Weights) -> str:
+    return hashlib.sha256(blueprint.model_dump_json().encode() + flatten(weights).data).hexdigest()

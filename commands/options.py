@@ -1,0 +1,29 @@
+"""Options that several commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RecipeName = Annotated[
+    str | None,
+    Argument(
+        metavar="[RECIPE]",
+        help="demo (the default), cnrpark, fast, paper, ndispark, folders, or a YAML file.",
+    ),
+]
+Data = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The dataset. With no recipe: a folder or a video for each camera."),
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, as in federation.rounds=3."),
+]
+Run = Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")]
+CameraName = Annotated[str, Option("--camera", metavar="NAME", help="Whose student to use.")]
+
+
+def new_folder(kind: str) -> Path:
+    return Path("runs", f"{kind}-{datetime.now():%Y%m%d-%H%M%S}")

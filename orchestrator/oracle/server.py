@@ -1,0 +1,74 @@
+"""The oracle's gRPC server."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+
+from orchestrator.oracle.labeller import Labeller, fingerprint
+from parkfed.config import OracleConfig
+from parkfed.errors import ParkfedError
+from parkfed.frames import UnreadableFrameError, read_frame
+from parkfed.oracle import oracle_pb2_grpc
+from parkfed.oracle.oracle_pb2 import DescribeRequest, Description, LabelRequest, Labels
+from parkfed.oracle.protocol import MAX_FRAME_BYTES, SERVICE_NAME, to_labels
+
+_MAX_CALLERS = 128
+_MAX_DECODED_FRAMES = 4
+
+
+class OracleService(oracle_pb2_grpc.OracleServicer):
+    """Loads its teacher on first use, so a run whose labels are all stored never does."""
+
+    def __init__(self, config: OracleConfig, classes: Mapping[str, Sequence[str]]) -> None:
+        self._config = config
+        self._classes = classes
+        self._fingerprint = fingerprint(config, classes)
+        self._labeller: Labeller | None = None
+        self._loading = threading.Lock()
+        self._room = threading.Semaphore(_MAX_DECODED_FRAMES)
+
+    def load(self) -> Labeller:
+        with self._loading:
+            self._labeller = self._labeller or Labeller(self._config, self._classes)
+            return self._labeller
+
+    def Describe(self, request: DescribeRequest, context: grpc.ServicerContext) -> Description:  # noqa: N802
+        return Description(fingerprint=self._fingerprint, class_names=self._classes)
+
+    def Label(self, request: LabelRequest, context: grpc.ServicerContext) -> Labels:  # noqa: N802
+        try:
+            with self._room:
+                pixels = read_frame(request.frame)
+                detections = self.load().label(pixels, single_pass=request.single_pass)
+        except UnreadableFrameError as error:
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except ParkfedError as error:
+            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
+        return to_labels(detections, self._fingerprint)
+
+
+@contextmanager
+def serve(service: OracleService, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+    """Serve in the background, and yield the address. Port 0 takes a free one."""
+    options = [
+        ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024),
+        ("grpc.so_reuseport", 0),  # or a second oracle would silently take half of the calls
+    ]
+    server = grpc.server(ThreadPoolExecutor(_MAX_CALLERS), options=options)
+    oracle_pb2_grpc.add_OracleServicer_to_server(service, server)
+    health_service = health.HealthServicer()
+    health_service.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(health_service, server)
+    try:
+        port = server.add_insecure_port(f"{host}:{port}")
+    except RuntimeError as error:
+        raise ParkfedError(f"Cannot listen on {host}:{port}. Choose another port.") from error
+    server.start()
+    try:
+        yield f"{host}:{port}"
+    finally:
+        server.stop(grace=None).wait()

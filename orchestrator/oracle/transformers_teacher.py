@@ -1,0 +1,70 @@
+"""Loads a Transformers detector and runs it in PyTorch."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
+from parkfed.detections import Floats
+from parkfed.errors import ParkfedError, first_line
+from parkfed.hardware import has_bfloat16
+
+
+class LogitsAndBoxes(torch.nn.Module):
+    """A detector with plain tensors in and out, which can be traced."""
+
+    def __init__(self, detector: torch.nn.Module) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, pixel_values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        output = self.detector(pixel_values=pixel_values)
+        return output.logits, output.pred_boxes
+
+
+def load_pretrained(name: str) -> tuple[ModelCard, LogitsAndBoxes]:
+    transformers.logging.set_verbosity_error()
+    try:
+        processor = transformers.AutoImageProcessor.from_pretrained(name)
+        detector = transformers.AutoModelForObjectDetection.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise ParkfedError(
+            f"Cannot load the teacher '{name}': {first_line(error)}\n"
+            "Set oracle.teacher to a Transformers detector's name or folder, or to a .pt file."
+        ) from error
+    return _describe(processor, detector.config.id2label), LogitsAndBoxes(detector).eval()
+
+
+def load_in_torch(name: str, device: torch.device) -> QueryTeacher:
+    return run_in_torch(*load_pretrained(name), device)
+
+
+def run_in_torch(card: ModelCard, model: LogitsAndBoxes, device: torch.device) -> QueryTeacher:
+    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def network(batch: Floats) -> tuple[Floats, Floats]:
+        pixel_values = torch.from_numpy(batch).to(device, memory_format=torch.channels_last)
+        precision = torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+        with torch.inference_mode(), precision:
+            logits, boxes = model(pixel_values)
+        return logits.float().cpu().numpy(), boxes.float().cpu().numpy()
+
+    return QueryTeacher(card, network)
+
+
+def _describe(processor: Any, class_names: dict[int, str]) -> ModelCard:
+    scale = processor.rescale_factor if processor.do_rescale else 1
+    mean = np.broadcast_to(processor.image_mean if processor.do_normalize else 0, 3)
+    std = np.broadcast_to(processor.image_std if processor.do_normalize else 1, 3)
+    size = processor.size
+    width, height = size.width or size.max_width, size.height or size.max_height
+    return ModelCard(
+        class_names=class_names,
+        gain=(scale / std).tolist(),
+        offset=(-mean / std).tolist(),
+        fixed_wh=(width, height) if width else None,
+        short_side=size.shortest_edge or height,
+        long_side=size.longest_edge or width or 2 * size.shortest_edge,
+    )

@@ -1,0 +1,118 @@
+"""The folder that holds a run: its recipe, its state while it lasts, and its results."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from parkfed.config import Recipe
+from parkfed.errors import ParkfedError
+from parkfed.files import check_format_version, write_atomically
+from parkfed.recipes import load_recipe, to_yaml
+
+FORMAT_VERSION = 1
+_MARKER = "run.json"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def start(cls, path: Path, recipe: Recipe, *, resume: bool = False) -> Self:
+        """A new run, or with `resume` the one that is there. No result is ever overwritten."""
+        if (path / _MARKER).exists():
+            if not resume:
+                raise ParkfedError(f"{path} holds a run. Add --resume, or choose another --out.")
+            run = cls.open(path)
+            if key := _first_difference(run.recipe().model_dump(), recipe.model_dump()):
+                raise ParkfedError(
+                    f"{path} was started with another {key}. "
+                    "Resume it with the same settings, or choose another --out."
+                )
+            write_atomically(run.recipe_file, to_yaml(recipe))
+            return run
+        if path.exists() and (path.is_file() or any(path.iterdir())):
+            raise ParkfedError(f"{path} exists and is not a run. Choose another --out.")
+        run = cls(path.resolve())
+        write_atomically(run.recipe_file, to_yaml(recipe))
+        write_atomically(run.path / _MARKER, json.dumps({"format_version": FORMAT_VERSION}))
+        return run
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        try:
+            version = int(json.loads((path / _MARKER).read_bytes())["format_version"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ParkfedError(f"{path} is not a run. Name a folder that a run wrote.") from error
+        check_format_version(version, FORMAT_VERSION, path)
+        return cls(path.resolve())
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout as error:
+            raise ParkfedError(f"Another process is running {self.path}. Wait for it.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def recipe(self) -> Recipe:
+        return load_recipe(self.recipe_file)
+
+    @property
+    def recipe_file(self) -> Path:
+        return self.path / "recipe.yaml"
+
+    @property
+    def summary_file(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def report_file(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def fleet_student_file(self) -> Path:
+        return self.path / "fleet.pt"
+
+    @property
+    def state(self) -> Path:
+        """What a resume needs. It is removed when the run has finished."""
+        return self.path / "state"
+
+    def student_file(self, camera: str) -> Path:
+        return self.path / "students" / f"{camera}.pt"
+
+    def slots_file(self, camera: str) -> Path:
+        return self.path / "slots" / f"{camera}.json"
+
+    def picture_file(self, camera: str) -> Path:
+        return self.path / "pictures" / f"{camera}.jpg"
+
+    def trained_student(self, camera: str) -> Path:
+        cameras = sorted(file.stem for file in (self.path / "students").glob("*.pt"))
+        if not cameras:
+            raise ParkfedError(f"{self.path} has not finished. Continue it with --resume.")
+        if camera not in cameras:
+            raise ParkfedError(f"The run has no camera '{camera}'. It has: {', '.join(cameras)}.")
+        return self.student_file(camera)
+
+
+def _first_difference(before: dict[str, Any], after: dict[str, Any]) -> str | None:
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        if old != new and key != "address":  # an oracle may move, or its address be corrected
+            both_sections = isinstance(old, dict) and isinstance(new, dict)
+            if not both_sections:
+                return key
+            if inner := _first_difference(before[key], after[key]):
+                return f"{key}.{inner}"
+    return None

@@ -1,0 +1,26 @@
+"""Which device computes, and in what precision."""
+
+import torch
+
+from parkfed.errors import ParkfedError
+
+
+def choose_device(name: str) -> torch.device:
+    available = {
+        "cuda": torch.cuda.device_count(),
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, count in available.items() if count))
+    device = torch.device(name)
+    if (device.index or 0) >= available[device.type]:
+        raise ParkfedError(f"This machine has no device '{name}'. Set the device to auto.")
+    return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware itself has it. Emulated, it is several times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

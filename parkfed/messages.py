@@ -1,0 +1,92 @@
+"""What the coordinator and a camera say to each other: a typed header, and weights by role."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Self
+
+from flwr.app import ArrayRecord, ConfigRecord, RecordDict
+from pydantic import BaseModel
+
+from parkfed.config import Recipe
+from parkfed.student.blueprint import Blueprint
+
+MODEL = "model"
+EXTRAS = "extras"
+_HEADER = "header"
+
+
+class Header(BaseModel, ser_json_inf_nan="constants"):
+    def pack(self, arrays: Mapping[str, ArrayRecord] | None = None) -> RecordDict:
+        return RecordDict(
+            {_HEADER: ConfigRecord({"json": self.model_dump_json()}), **(arrays or {})}
+        )
+
+    @classmethod
+    def unpack(cls, content: RecordDict) -> Self:
+        return cls.model_validate_json(str(content.config_records[_HEADER]["json"]))
+
+
+class Request(Header):
+    category: ClassVar[str]
+    action: ClassVar[str]
+    run: str
+
+
+class CameraRequest(Request):
+    camera: str
+
+
+class Hello(Request):
+    """Asks a node, whose id is random, which cameras it has."""
+
+    category, action = "query", "hello"
+
+
+class Introduction(Header):
+    cameras: list[str]
+
+
+class Prepare(CameraRequest):
+    """Has a camera get its labels. Carries MODEL: the whole starting student."""
+
+    category, action = "train", "prepare"
+    recipe: Recipe
+    blueprint: Blueprint
+
+
+class Prepared(Header):
+    labelled_frames: int = 0
+    oracle_calls: int = 0
+    oracle_bytes: int = 0
+    skipped_frames: list[str] = []
+
+
+class Collect(CameraRequest):
+    """Asks for a camera's student. Carries MODEL: the change in its shared tensors."""
+
+    category, action = "query", "student"
+    last_round: int
+    """The last round whose update the coordinator accepted. The camera goes on from there."""
+
+
+class Collected(Header):
+    """Carries MODEL: every tensor that is not frozen."""
+
+
+class Train(Collect):
+    """Has a camera train for a round. Also carries EXTRAS from the strategy."""
+
+    category, action = "train", "default"
+    round: int
+
+
+class Trained(Header):
+    """Carries MODEL: the change in the shared tensors, and EXTRAS for the strategy."""
+
+    examples: int
+    steps: int
+    loss: float
+
+
+def size_in_bytes(content: RecordDict) -> int:
+    records = [*content.array_records.values(), *content.config_records.values()]
+    return sum(record.count_bytes() for record in records)

@@ -1,0 +1,113 @@
+"""How good a detector's boxes are, by COCO's evaluation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from faster_coco_eval import COCO, COCOeval_faster
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from parkfed.detections import MAX_BOXES, Detections, Floats
+
+
+class Scores(BaseModel, frozen=True):
+    precision: float
+    recall: float
+    f1: float
+    map50: float
+    map50_95: float
+    monitored_map50: float | None = None
+    """Without the false boxes that hold no slot's centre. It needs slots."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One frame."""
+
+    truth: Detections
+    found: Detections
+    slot_centres_xy: Floats | None = None
+
+
+def evaluate(cases: Sequence[Case], min_score: float) -> Scores | None:
+    """Precision and recall count the boxes from `min_score` up. None if there is nothing to find."""
+    objects = sum(len(case.truth) for case in cases)
+    if not objects:
+        return None
+    map50, map50_95, hits = _coco(cases)
+    counted = np.concatenate([case.found.scores for case in cases]) >= min_score
+    right = int(np.concatenate(hits)[counted].sum())
+    monitored = [
+        replace(case, found=case.found[hit | case.found.holds(case.slot_centres_xy).any(axis=1)])
+        for case, hit in zip(cases, hits, strict=True)
+        if case.slot_centres_xy is not None
+    ]
+    return Scores(
+        precision=right / max(1, counted.sum()),
+        recall=right / objects,
+        f1=2 * right / (objects + counted.sum()),
+        map50=map50,
+        map50_95=map50_95,
+        monitored_map50=_coco(monitored)[0] if len(monitored) == len(cases) else None,
+    )
+
+
+def mean_scores(scores: Iterable[Scores | None]) -> Scores | None:
+    """Each figure's mean over those that have it."""
+    rows = [each.model_dump(exclude_none=True) for each in scores if each]
+    names = {name for row in rows for name in row}
+    means = {name: fmean(row[name] for row in rows if name in row) for name in names}
+    return Scores(**means) if rows else None
+
+
+def _coco(cases: Sequence[Case]) -> tuple[float, float, list[NDArray[np.bool_]]]:
+    """mAP50, mAP50-95, and for each frame which of the boxes found are right at IoU 0.5."""
+    truth, found = _dataset([c.truth for c in cases]), _dataset([c.found for c in cases])
+    precision = _run(truth, found).eval["precision"][..., 0, 0]  # (IoU, recall, class)
+    precision = precision[..., precision[0, 0] >= 0]  # -1 marks a class with nothing to find
+    matched = {int(pair.split("_")[0]) for pair in _run(truth, found, [0.5]).eval["matched"]}
+    hits = [
+        np.array([box["id"] in matched for box in found.imgToAnns[image]], bool)
+        for image in range(len(cases))
+    ]
+    return float(precision[0].mean()), float(precision.mean()), hits
+
+
+def _run(truth: COCO, found: COCO, iou_thresholds: Sequence[float] = ()) -> COCOeval_faster:
+    evaluation = COCOeval_faster(truth, found, "bbox", print_function=lambda *_: None)
+    evaluation.params.maxDets = [MAX_BOXES]
+    evaluation.params.areaRng = evaluation.params.areaRng[:1]  # boxes of all sizes together
+    evaluation.params.catIds = sorted({*truth.getCatIds(), *found.getCatIds()})
+    if iou_thresholds:
+        evaluation.params.iouThrs = np.array(iou_thresholds)
+    evaluation.evaluate()
+    evaluation.accumulate()
+    return evaluation
+
+
+def _dataset(frames: Sequence[Detections]) -> COCO:
+    annotations: list[dict[str, Any]] = []
+    for image, boxes in enumerate(frames):
+        xywh = np.hstack([boxes.xyxy[:, :2], boxes.sizes_wh]).tolist()
+        for box, score, class_id in zip(xywh, boxes.scores, boxes.class_ids, strict=True):
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image,
+                    "category_id": int(class_id),
+                    "bbox": box,
+                    "area": box[2] * box[3],
+                    "score": float(score),
+                    "iscrowd": 0,
+                }
+            )
+    return COCO(
+        {
+            "images": [{"id": image} for image in range(len(frames))],
+            "categories": [{"id": each} for each in {box["category_id"] for box in annotations}],
+            "annotations": annotations,
+        }
+    )

@@ -1,0 +1,72 @@
+"""A connection to the oracle."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import grpc
+
+from parkfed.config import Recipe
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.frames import UnreadableFrameError
+from parkfed.oracle.oracle_pb2 import DescribeRequest, LabelRequest
+from parkfed.oracle.oracle_pb2_grpc import OracleStub
+from parkfed.oracle.protocol import MAX_FRAME_BYTES, to_detections
+
+_DESCRIBE_SECONDS = 10
+
+
+class OracleClient:
+    def __init__(self, channel: grpc.Channel, address: str, timeout: float) -> None:
+        self._stub = OracleStub(channel)
+        self._address = address
+        self._timeout = timeout
+        with self._plain_errors():
+            description = self._stub.Describe(DescribeRequest(), timeout=_DESCRIBE_SECONDS)
+        self.fingerprint = description.fingerprint
+        self.class_names = list(description.class_names)
+        self.calls = 0
+        self.bytes_sent = 0
+
+    def label(self, frame: bytes, *, single_pass: bool = False) -> Detections:
+        if len(frame) > MAX_FRAME_BYTES:
+            raise UnreadableFrameError(f"The frame is over {MAX_FRAME_BYTES >> 20} MB. Shrink it.")
+        request = LabelRequest(frame=frame, single_pass=single_pass)
+        with self._plain_errors():
+            labels = self._stub.Label(request, timeout=self._timeout)
+        if labels.fingerprint != self.fingerprint:
+            raise ParkfedError(f"The oracle at {self._address} changed its settings. Start again.")
+        self.calls += 1
+        self.bytes_sent += len(frame)
+        return to_detections(labels)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            match error.code():
+                case grpc.StatusCode.INVALID_ARGUMENT:
+                    raise UnreadableFrameError(error.details()) from error
+                case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
+                    raise ParkfedError(
+                        f"The oracle at {self._address} does not answer. Start it with "
+                        "`parkfed oracle`, or correct oracle.address."
+                    ) from error
+            raise ParkfedError(f"The oracle failed: {error.details()}") from error
+
+
+@contextmanager
+def connect(recipe: Recipe) -> Iterator[OracleClient]:
+    address = recipe.oracle.address
+    if not address:
+        raise ParkfedError("No oracle is named. Set oracle.address to its HOST:PORT.")
+    # Frames must go to the address given, never to a proxy that the environment names.
+    with grpc.insecure_channel(address, options=[("grpc.enable_http_proxy", 0)]) as channel:
+        oracle = OracleClient(channel, address, recipe.oracle.timeout)
+        if oracle.class_names != list(recipe.classes):
+            raise ParkfedError(
+                f"The oracle at {address} labels {oracle.class_names}, and this recipe's classes "
+                f"are {list(recipe.classes)}. Start it with the same recipe."
+            )
+        yield oracle

@@ -1,0 +1,58 @@
+"""Progress on standard error: live on a terminal, plain lines when piped."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+_PACKAGES = ("clients", "commands", "orchestrator", "parkfed", "simulations", "strategies")
+_SECONDS_BETWEEN_LINES = 10
+
+log = logging.getLogger(__name__)
+
+
+class _ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno >= logging.WARNING else None
+        console.print(self.format(record), style=style, soft_wrap=True)
+
+
+_handler = _ConsoleHandler()
+
+
+def show_messages() -> None:
+    """For programs. As a library, parkfed leaves logging to its caller."""
+    for package in _PACKAGES:
+        logger = logging.getLogger(package)
+        logger.addHandler(_handler)
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+
+
+@contextmanager
+def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yields a function to call once for each finished item."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    live = console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+        task = bar.add_task(description, total=total)
+        last_line = time.monotonic()
+
+        def advance() -> None:
+            nonlocal last_line
+            bar.advance(task)
+            if not live and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                log.info("%s: %d of %d", description, bar.tasks[0].completed, total)
+
+        yield advance

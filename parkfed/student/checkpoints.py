@@ -1,0 +1,51 @@
+"""Ultralytics' `.pt` files: fetched by name, read without running their code, and written."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import torch
+from ultralytics.nn.tasks import load_checkpoint
+from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_asset
+
+from parkfed.errors import ParkfedError, first_line
+from parkfed.files import build_once, cache_dir, write_atomically
+
+Network = Any
+"""An Ultralytics model. Its attributes are set at run time, so it has no useful static type."""
+
+
+def load_network(name: str, setting: str) -> Network:
+    """`setting` is what the user would change, should this fail."""
+    path = Path(name)
+    if not path.is_file():
+        if name not in GITHUB_ASSETS_NAMES:
+            raise ParkfedError(
+                f"{name} is neither a file nor the name of an Ultralytics checkpoint. "
+                f"Correct {setting}."
+            )
+        folder = cache_dir() / "checkpoints" / path.stem
+        path = build_once(folder, lambda draft: _download(draft / name, setting)) / name
+    try:
+        return load_checkpoint(str(path))[0]
+    except (TypeError, RuntimeError, ImportError, OSError) as error:
+        raise ParkfedError(
+            f"{path} is not an Ultralytics checkpoint that loads safely: {first_line(error)}"
+        ) from error
+
+
+def save_network(network: Network, image_size: int, path: Path) -> None:
+    buffer = io.BytesIO()
+    torch.save({"model": network, "train_args": {"task": "detect", "imgsz": image_size}}, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def _download(path: Path, setting: str) -> None:
+    try:
+        attempt_download_asset(path, retry=0)
+        load_checkpoint(str(path))  # a download that was cut off must not be kept
+    except (OSError, TypeError) as error:
+        raise ParkfedError(
+            f"Cannot download {path.name}. Fetch it on another machine, "
+            f"and name the file with --set {setting}=PATH."
+        ) from error

@@ -1,0 +1,77 @@
+"""Builds a student's network, and moves weights in and out of it by name."""
+
+import copy
+import threading
+
+import torch
+from torch import nn
+from ultralytics.nn.modules import Conv, Detect
+from ultralytics.nn.tasks import DetectionModel
+
+from parkfed.errors import ParkfedError
+from parkfed.frames import Pixels
+from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
+from parkfed.student.checkpoints import Network
+from parkfed.weights import Weights
+
+# A head that starts near its answer saves many of the few steps that a camera takes.
+_STARTING_LOGIT = -4.5
+_STARTING_HALF_SIZE = 2  # in cells of the feature map
+
+_building = threading.Lock()  # torch's generator and Ultralytics' class attributes are global
+
+
+def build_network(blueprint: Blueprint, seed: int = 0) -> Network:
+    with _building, torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        architecture = copy.deepcopy(blueprint.architecture)
+        network = DetectionModel(architecture, nc=len(blueprint.class_names), verbose=False)
+        head = network.model[-1]
+        if not isinstance(head, Detect) or hasattr(head, "cv4"):
+            raise ParkfedError(
+                f"A student needs a YOLO detection head, not {type(head).__name__}. "
+                "Change student.architecture or student.weights."
+            )
+        _reset_head(head, architecture.get(HEAD_WIDTH_KEY))
+    network.names = dict(enumerate(blueprint.class_names))
+    return network
+
+
+def get_weights(network: Network) -> Weights:
+    return {
+        name: tensor.to("cpu", torch.float32, copy=True).contiguous().numpy()
+        for name, tensor in network.state_dict().items()
+        if tensor.is_floating_point()
+    }
+
+
+def set_weights(network: Network, weights: Weights) -> None:
+    """Overwrite the named tensors, and leave the others."""
+    tensors = network.state_dict()
+    for name, array in weights.items():
+        tensors[name].copy_(torch.tensor(array))
+
+
+def to_batch(images: Pixels, device: torch.device) -> torch.Tensor:
+    """(N, H, W, 3) bytes to (N, 3, H, W) shares, laid out channels-last."""
+    return torch.from_numpy(images).to(device).permute(0, 3, 1, 2) / 255
+
+
+def _reset_head(head: Network, width: int | None) -> None:
+    for prefix in ("", "one2one_") if hasattr(head, "one2one_cv2") else ("",):
+        boxes, classes = getattr(head, f"{prefix}cv2"), getattr(head, f"{prefix}cv3")
+        for level in range(head.nl):
+            if width:
+                channels = boxes[level][0].conv.in_channels
+                boxes[level] = _slim_branch(channels, width, 4 * head.reg_max)
+                classes[level] = _slim_branch(channels, width, head.nc)
+            classes[level][-1].bias.data[:] = _STARTING_LOGIT
+            if head.reg_max > 1:
+                bins = torch.arange(head.reg_max)
+                boxes[level][-1].bias.data[:] = -(bins - _STARTING_HALF_SIZE).abs().repeat(4) / 2
+
+
+def _slim_branch(channels: int, width: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        Conv(channels, width, 3), Conv(width, width, 3), nn.Conv2d(width, outputs, 1)
+    )

@@ -1,0 +1,105 @@
+"""A run's starting student: from scratch, from a named checkpoint or from a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from ultralytics.nn.tasks import yaml_model_load
+
+from parkfed.config import StudentConfig
+from parkfed.errors import ParkfedError, first_line
+from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
+from parkfed.student.checkpoints import load_network
+from parkfed.student.network import build_network, get_weights
+from parkfed.weights import Weights, select, shapes_of
+
+DEFAULT_ARCHITECTURE = "yolov5n.yaml"
+
+
+def starting_student(
+    config: StudentConfig, class_names: Sequence[str], seed: int
+) -> tuple[Blueprint, Weights]:
+    own_architecture, given = _read_weights(config.weights) if config.weights else (None, {})
+    if config.architecture or not own_architecture:
+        architecture = _read_architecture(config.architecture or DEFAULT_ARCHITECTURE)
+    else:
+        architecture = own_architecture
+    if config.head_width:
+        architecture = architecture | {HEAD_WIDTH_KEY: config.head_width}
+    blueprint = Blueprint(
+        architecture=architecture,
+        class_names=list(class_names),
+        image_size=config.image_size,
+        frozen_layers=0,
+    )
+    weights = get_weights(build_network(blueprint, seed))
+    if config.weights:
+        weights |= _body(given, weights, blueprint, config.weights)
+        weights |= _fitting_branches(given, weights, blueprint)
+        blueprint = blueprint.model_copy(update={"frozen_layers": _frozen(config, blueprint)})
+    return blueprint, weights
+
+
+def _read_weights(name: str) -> tuple[dict[str, Any] | None, Weights]:
+    if Path(name).suffix.lower() != ".safetensors":
+        network = load_network(name, setting="student.weights")
+        return network.yaml, get_weights(network)
+    try:
+        return None, {key: tensor.float().numpy() for key, tensor in load_file(name).items()}
+    except (OSError, SafetensorError) as error:
+        raise ParkfedError(f"Cannot read student.weights {name}: {first_line(error)}") from error
+
+
+def _read_architecture(name: str) -> dict[str, Any]:
+    try:
+        architecture: dict[str, Any] = yaml_model_load(name)
+    except (OSError, ValueError, AssertionError, yaml.YAMLError) as error:
+        raise ParkfedError(
+            f"Cannot read student.architecture '{name}'. Name an Ultralytics model YAML, "
+            "such as yolo11n.yaml."
+        ) from error
+    return architecture
+
+
+def _body(given: Weights, fresh: Weights, blueprint: Blueprint, source: str) -> Weights:
+    """The backbone and neck, all of which must fit: a frozen random layer would ruin a run."""
+    body = select(fresh, lambda name: blueprint.part_of(name) != "head")
+    for name, tensor in body.items():
+        if name not in given and not any(".bn." in key for key in given):
+            raise ParkfedError(
+                f"{source} has no {name}, as it is fused. Use the unfused checkpoint."
+            )
+        if (found := given[name].shape if name in given else "missing") != tensor.shape:
+            raise ParkfedError(
+                f"{source} does not fit the student: {name} is {found} there and {tensor.shape} "
+                "here. Set student.architecture to the one that it was trained as."
+            )
+    return {name: given[name] for name in body}
+
+
+def _fitting_branches(given: Weights, fresh: Weights, blueprint: Blueprint) -> Weights:
+    """Each branch of the head that fits whole. One made for other classes starts fresh."""
+
+    def branch_of(name: str) -> str:
+        return name.split(".")[2]
+
+    shapes = shapes_of(given)
+    head = select(fresh, lambda name: blueprint.part_of(name) == "head")
+    misfits = {branch_of(name) for name in head if shapes.get(name) != head[name].shape}
+    return {name: given[name] for name in head if branch_of(name) not in misfits}
+
+
+def _frozen(config: StudentConfig, blueprint: Blueprint) -> int:
+    match config.frozen_layers:
+        case "backbone":
+            return blueprint.backbone_layers
+        case "body":
+            return blueprint.body_layers
+        case count if count <= blueprint.body_layers:
+            return count
+    raise ParkfedError(
+        f"student.frozen_layers leaves nothing to train. Set it to {blueprint.body_layers} or less."
+    )

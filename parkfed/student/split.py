@@ -1,0 +1,114 @@
+"""A student in two stages, so that the frozen one is computed once and shared."""
+
+import copy
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from ultralytics.nn.modules import Conv
+from ultralytics.utils.torch_utils import fuse_conv_and_bn
+
+from parkfed.detections import Detections, Floats
+from parkfed.frames import Pixels
+from parkfed.student.blueprint import Blueprint
+from parkfed.student.checkpoints import Network
+from parkfed.student.network import build_network, get_weights, set_weights, to_batch
+from parkfed.weights import Weights
+
+Features = dict[int, Tensor]
+"""Outputs by layer. The image is layer -1's."""
+
+_LOSS_GAINS = SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)  # Ultralytics' defaults
+_BATCH_NORM_MOMENTUM = 0.1  # Ultralytics' 0.03 lags behind in a round of a few steps
+
+
+class SplitStudent:
+    def __init__(self, blueprint: Blueprint, weights: Weights, device: torch.device) -> None:
+        network = build_network(blueprint)
+        set_weights(network, weights)
+        network.args = _LOSS_GAINS
+        network.to(device, memory_format=torch.channels_last)
+        self.blueprint = blueprint
+        self.device = device
+        self.stride = int(network.stride.max())
+        self._criterion = network.init_criterion()
+        self._frozen = _fused(network.model[: blueprint.frozen_layers])
+        # Under this key, the layers' tensors keep the names that they have in the whole network.
+        self._trained = nn.ModuleDict({"model": network.model[blueprint.frozen_layers :]})
+        for module in self._trained.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.momentum = _BATCH_NORM_MOMENTUM
+
+    def with_weights(self, weights: Weights) -> Self:
+        """A copy for one thread to train or run, sharing the frozen layers."""
+        twin = copy.copy(self)
+        twin._trained = copy.deepcopy(self._trained)
+        twin._criterion = copy.deepcopy(self._criterion)
+        set_weights(twin._trained, weights)
+        return twin
+
+    def parameters(self) -> dict[str, Tensor]:
+        return {n: p for n, p in self._trained.named_parameters() if self.blueprint.is_trained(n)}
+
+    def trained_weights(self) -> Weights:
+        return {n: w for n, w in get_weights(self._trained).items() if self.blueprint.is_trained(n)}
+
+    @torch.no_grad()
+    def features(self, images: Pixels) -> Features:
+        """(N, H, W, 3) through the frozen layers, to what the other layers read."""
+        outputs = _run(self._frozen, {-1: to_batch(images, self.device)})
+        needed = {source for layer in self._layers for source in _sources(layer)}
+        return {index: output for index, output in outputs.items() if index in needed}
+
+    def loss(self, features: Features, targets: Sequence[Detections]) -> Tensor:
+        """Ultralytics' loss for each image, on average. Boxes are shares of the image."""
+        boxes = Detections.concatenate(targets)
+        batch = {
+            "batch_idx": np.repeat(np.arange(len(targets)), [len(each) for each in targets]),
+            "cls": boxes.class_ids,
+            "bboxes": np.hstack([boxes.centres_xy, boxes.sizes_wh]),
+        }
+        tensors = {key: torch.from_numpy(array).float() for key, array in batch.items()}
+        terms, _ = self._criterion(self._head_output(features, training=True), tensors)
+        total: Tensor = terms.sum()
+        return total / len(targets)
+
+    @torch.no_grad()
+    def rows(self, features: Features) -> Floats:
+        """(4 + classes, anchors) for the first image: cxcywh in its pixels, then probabilities."""
+        rows: Floats = self._head_output(features, training=False)[0][0].float().cpu().numpy()
+        return rows
+
+    @property
+    def _layers(self) -> Network:
+        return self._trained["model"]
+
+    def _head_output(self, features: Features, *, training: bool) -> Network:
+        if self._layers[0].training != training:
+            self._trained.train(training)
+        return _run(self._layers, features)[self.blueprint.body_layers]
+
+
+def _sources(layer: Network) -> list[int]:
+    relative = [layer.f] if isinstance(layer.f, int) else layer.f
+    return [layer.i + source if source < 0 else source for source in relative]
+
+
+def _run(layers: Network, inputs: Features) -> Features:
+    outputs = dict(inputs)
+    for layer in layers:
+        arguments = [outputs[source] for source in _sources(layer)]
+        outputs[layer.i] = layer(arguments[0] if isinstance(layer.f, int) else arguments)
+    return outputs
+
+
+def _fused(layers: Network) -> Network:
+    layers.eval().requires_grad_(False)
+    for module in layers.modules():
+        if type(module).forward is Conv.forward:
+            module.conv = fuse_conv_and_bn(module.conv, module.bn)
+            module.bn = nn.Identity()
+    return layers.to(memory_format=torch.channels_last)

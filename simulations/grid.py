@@ -1,0 +1,62 @@
+"""A Flower grid whose nodes are threads of this process."""
+
+import copy
+import logging
+from collections.abc import Iterable, Iterator
+from concurrent.futures import as_completed
+from typing import NoReturn
+
+from flwr.app import Context, Error, Message, RecordDict
+from flwr.clientapp import ClientApp
+from flwr.serverapp import Grid
+
+from parkfed.errors import first_line
+from parkfed.flower_internals import Run, allow_messages
+from simulations.threads import camera_threads
+
+log = logging.getLogger(__name__)
+
+_FIRST_NODE = 2  # 1 is the coordinator
+_CRASHED = 2  # Flower's code for an error that the ClientApp raised
+
+
+class InProcessGrid(Grid):
+    def __init__(self, app: ClientApp, nodes: int) -> None:
+        allow_messages()
+        self._app = app
+        self._nodes = nodes
+        self._run = Run.create_empty(1)
+
+    def get_node_ids(self) -> Iterable[int]:
+        return range(_FIRST_NODE, _FIRST_NODE + self._nodes)
+
+    def send_and_receive(
+        self, messages: Iterable[Message], *, timeout: float | None = None
+    ) -> Iterator[Message]:
+        """A thread cannot be stopped, so `timeout` does not apply."""
+        with camera_threads(self._nodes) as pool:
+            for reply in as_completed([pool.submit(self._deliver, m) for m in messages]):
+                yield reply.result()
+
+    def _deliver(self, message: Message) -> Message:
+        node = message.metadata.dst_node_id
+        node_config = {"partition-id": node - _FIRST_NODE, "num-partitions": self._nodes}
+        context = Context(self._run.run_id, node, dict(node_config), RecordDict(), {})
+        try:
+            return self._app(copy.deepcopy(message), context)
+        except Exception as error:
+            log.debug("Node %d crashed", node, exc_info=True)
+            reason = f"{type(error).__name__}: {first_line(error)}"
+            return Message(Error(_CRASHED, reason), reply_to=message)
+
+    @property
+    def run(self) -> Run:
+        return self._run
+
+    def set_run(self, run: Run) -> None:
+        self._run = run
+
+    def _unsupported(self, *arguments: object, **options: object) -> NoReturn:
+        raise NotImplementedError("The in-process grid offers only send_and_receive.")
+
+    create_message = push_messages = pull_messages = _unsupported

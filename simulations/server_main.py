@@ -1,0 +1,124 @@
+"""What the ServerApp does in a simulation: start the oracle, coordinate, then score."""
+
+import logging
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from flwr.serverapp import Grid
+
+from orchestrator.coordinator import Coordinator
+from orchestrator.oracle.server import OracleService, serve
+from orchestrator.run_folder import RunFolder
+from orchestrator.students import save_students
+from parkfed.config import Recipe
+from parkfed.files import write_atomically
+from parkfed.hardware import choose_device
+from parkfed.oracle.client import connect
+from parkfed.progress import progress
+from parkfed.recipes import changed
+from parkfed.student.split import SplitStudent
+from parkfed.tensor_files import read_tensors, write_tensors
+from parkfed.weights import prefixed, under
+from simulations.examiner import Examiner, Students
+from simulations.report.run_report import write_run_report
+from simulations.setup import Setup
+from simulations.site import POOL, is_pooled
+from simulations.summary import CameraResult, Summary
+from simulations.threads import camera_threads
+from strategies.privacy import Private
+
+log = logging.getLogger(__name__)
+
+
+def run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
+    with run.in_use(), _with_an_oracle(setup.recipe) as recipe:
+        if run.summary_file.exists():
+            return
+        coordinator = Coordinator(
+            grid, run, _as_trained(recipe, setup), setup.strategy, setup.start
+        )
+        by_round = _train(coordinator, run, setup)
+        began = time.perf_counter()
+        students = _collect(coordinator, setup)
+        save_students(run, setup.start, setup.strategy, students)
+        cameras, oracle_calls = _examine(run, recipe, setup, students, by_round)
+
+        history, strategy = coordinator.history, setup.strategy
+        summary = Summary(
+            strategy=recipe.strategy.name,
+            seed=recipe.seed,
+            scored_against=setup.reference,
+            cameras=cameras,
+            seconds={
+                "labelling": history.preparation.seconds,
+                "training": sum(record.seconds for record in history.rounds),
+                "scoring": time.perf_counter() - began,
+            },
+            preparation=history.preparation,
+            rounds=history.rounds,
+            scoring_oracle_calls=oracle_calls,
+            epsilon=strategy.epsilon(len(history.rounds))
+            if isinstance(strategy, Private)
+            else None,
+        )
+        write_run_report(run, summary)
+        write_atomically(run.summary_file, summary.model_dump_json(indent=1))  # marks the end
+        shutil.rmtree(run.state)
+
+
+@contextmanager
+def _with_an_oracle(recipe: Recipe) -> Iterator[Recipe]:
+    if recipe.oracle.address:
+        yield recipe
+    else:
+        with serve(OracleService(recipe.oracle, recipe.classes)) as address:
+            yield changed(recipe, {"oracle.address": address})
+
+
+def _as_trained(recipe: Recipe, setup: Setup) -> Recipe:
+    """The pool is one camera that has the chosen frames, and takes the steps, of all."""
+    if not is_pooled(recipe):
+        return recipe
+    steps = recipe.training.steps * len(setup.dataset.cameras)
+    return changed(recipe, {"labels.frames": "all", "training.steps": steps})
+
+
+def _collect(coordinator: Coordinator, setup: Setup) -> Students:
+    students = coordinator.collect_students()
+    pooled = is_pooled(setup.recipe)
+    return {camera: students[POOL if pooled else camera] for camera in setup.dataset.cameras}
+
+
+def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Students]:
+    """Run the rounds. Returns the students after each, if the recipe scores them."""
+    wanted = (
+        range(1, setup.recipe.federation.rounds + 1) if setup.recipe.scoring.every_round else ()
+    )
+    files = {number: run.state / f"students-{number}.safetensors" for number in wanted}
+    for record in coordinator.rounds():
+        if record.number in files:
+            parts = [prefixed(*student) for student in _collect(coordinator, setup).items()]
+            write_tensors(files[record.number], {k: v for part in parts for k, v in part.items()})
+    snapshots = (read_tensors(file)[0] for file in files.values())
+    return [{name: under(name, each) for name in setup.dataset.cameras} for each in snapshots]
+
+
+def _examine(
+    run: RunFolder, recipe: Recipe, setup: Setup, students: Students, by_round: list[Students]
+) -> tuple[dict[str, CameraResult], int]:
+    base = SplitStudent(*setup.start, choose_device(recipe.training.device))
+    needs_oracle = recipe.scoring.oracle or setup.reference == "oracle"
+    with (
+        connect(recipe) if needs_oracle else nullcontext() as oracle,
+        camera_threads(len(students)) as pool,
+        progress("Scoring", len(students)) as advance,
+    ):
+        examiner = Examiner(run, recipe, setup.dataset, setup.reference, base, oracle)
+        jobs = {name: pool.submit(examiner.examine, name, students, by_round) for name in students}
+        results = {}
+        for name, job in jobs.items():
+            results[name] = job.result()
+            advance()
+    return results, oracle.calls if oracle else 0

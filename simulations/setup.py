@@ -1,0 +1,42 @@
+"""Everything that a recipe names, loaded and checked before a run's folder is made."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from parkfed.config import Recipe
+from parkfed.errors import ParkfedError
+from parkfed.hardware import choose_device
+from parkfed.student.blueprint import Blueprint
+from parkfed.student.origin import starting_student
+from parkfed.weights import Weights
+from simulations.datasets.dataset import Dataset
+from simulations.datasets.loading import load_dataset
+from simulations.scoring import reference_of
+from simulations.summary import Reference
+from strategies.base import Strategy, shared_tensors
+from strategies.local import Local
+from strategies.registry import strategy_of
+
+
+@dataclass(frozen=True)
+class Setup:
+    recipe: Recipe
+    strategy: Strategy
+    dataset: Dataset
+    reference: Reference
+    start: tuple[Blueprint, Weights]
+
+    @classmethod
+    def load(cls, recipe: Recipe) -> Self:
+        strategy = strategy_of(recipe)
+        choose_device(recipe.training.device)
+        start = starting_student(recipe.student, list(recipe.classes), recipe.seed)
+        if not isinstance(strategy, Local) and not shared_tensors(strategy, *start):
+            raise ParkfedError(
+                f"All that {recipe.strategy.name} shares is frozen, so it would only repeat local. "
+                "Lower student.frozen_layers, or share another part."
+            )
+        dataset = load_dataset(recipe.data, recipe.classes)
+        if unknown := set(recipe.federation.hostile_cameras) - set(dataset.cameras):
+            raise ParkfedError(f"federation.hostile_cameras: there is no camera '{min(unknown)}'.")
+        return cls(recipe, strategy, dataset, reference_of(dataset), start)

@@ -1,0 +1,21 @@
+"""Runs a simulation in this process."""
+
+from pathlib import Path
+
+from orchestrator.run_folder import RunFolder
+from parkfed.config import Recipe
+from simulations.flower_app import client_app
+from simulations.grid import InProcessGrid
+from simulations.server_main import run_simulation
+from simulations.setup import Setup
+from simulations.site import cameras_of
+from simulations.summary import Summary
+
+
+def simulate(recipe: Recipe, out: Path, *, resume: bool = False) -> Summary:
+    """Train and score every camera's student, and write the run to the folder `out`."""
+    setup = Setup.load(recipe)
+    run = RunFolder.start(out, recipe, resume=resume)
+    cameras_of.cache_clear()  # another run may have had this folder
+    run_simulation(InProcessGrid(client_app, len(cameras_of(str(run.path)))), run, setup)
+    return Summary.read(run)

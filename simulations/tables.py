@@ -1,0 +1,73 @@
+"""The tables that commands end with."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from parkfed.config import Recipe
+from parkfed.metrics import Scores
+from simulations.summary import Summary
+
+METRIC_TITLES = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "map50": "mAP50",
+    "map50_95": "mAP50-95",
+    "monitored_map50": "Monitored",
+}
+
+
+def plain_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], note: str = ""
+) -> Table:
+    """Every cell is shown as it is, never read as rich's markup."""
+    table = Table(title=Text(title), caption=Text(note), box=box.SIMPLE_HEAD, pad_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(Text(name), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def score_title(summary: Summary, recipe: Recipe) -> str:
+    if summary.scored_against == "oracle":
+        return "Agreement with the oracle on held-out frames (not accuracy)"
+    if recipe.data.kind == "rendered":
+        return "Scores on the rendered car park (not accuracy on real frames)"
+    if recipe.data.kind == "cnrpark" and recipe.data.split == "frame":
+        return "Accuracy on test frames from the same days as the training frames"
+    return "Accuracy on the test frames"
+
+
+def camera_rows(summary: Summary) -> list[list[str]]:
+    def row(camera: str, model: str, scores: Scores | None) -> list[str]:
+        return [camera, model, *(figure(getattr(scores, name, None)) for name in METRIC_TITLES)]
+
+    rows = []
+    results = [(name, result.oracle, result.student) for name, result in summary.cameras.items()]
+    for name, oracle, student in [*results, ("mean", summary.oracle, summary.student)]:
+        rows += [row(name, "oracle", oracle)] if oracle else []
+        rows.append(row("" if oracle else name, "student", student))
+    return rows
+
+
+CAMERA_HEADER = ["Camera", "Model", *METRIC_TITLES.values()]
+
+
+def costs(summary: Summary) -> str:
+    stages = ", ".join(f"{stage} {seconds:.0f} s" for stage, seconds in summary.seconds.items())
+    privacy = "" if summary.epsilon is None else f"; epsilon {summary.epsilon:.1f}"
+    megabytes = summary.bytes_sent / 1e6
+    return f"{stages}; {summary.oracle_calls} oracle calls; {megabytes:.1f} MB sent{privacy}"
+
+
+def run_table(summary: Summary, recipe: Recipe) -> Table:
+    title = f"{score_title(summary, recipe)}: {summary.strategy}"
+    return plain_table(title, CAMERA_HEADER, camera_rows(summary), costs(summary))

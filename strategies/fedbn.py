@@ -1,0 +1,10 @@
+from parkfed.student.blueprint import Part
+from parkfed.weights import is_statistic
+from strategies.fedavg import FedAvg
+
+
+class FedBN(FedAvg):
+    """Averaging, but each camera keeps its own BatchNorm layers."""
+
+    def shares(self, tensor: str, part: Part) -> bool:
+        return ".bn." not in tensor and not is_statistic(tensor)

@@ -1,0 +1,12 @@
+from parkfed.student.blueprint import Part
+from strategies.fedavg import FedAvg
+
+
+class FedPer(FedAvg):
+    """Some parts of the student are averaged, and each camera keeps the others."""
+
+    shared: tuple[Part, ...] = ("backbone", "neck")
+    """Any of backbone, neck and head."""
+
+    def shares(self, tensor: str, part: Part) -> bool:
+        return part in self.shared

@@ -1,0 +1,88 @@
+"""Finds a strategy by name, by entry point, by `module:Class` or by `file.py:Class`."""
+
+import importlib.util
+import sys
+from difflib import get_close_matches
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from flwr.serverapp import strategy as flower
+
+from parkfed.config import Recipe, StrategyConfig
+from parkfed.errors import ParkfedError, first_line
+from parkfed.validation import validate
+from strategies.base import Strategy
+from strategies.flower_adapter import StockStrategy
+from strategies.privacy import with_privacy
+
+ENTRY_POINT_GROUP = "parkfed.strategies"
+BUILT_IN = {
+    "local": "strategies.local:Local",
+    "fedavg": "strategies.fedavg:FedAvg",
+    "blend": "strategies.blend:Blend",
+    "fedprox": "strategies.fedprox:FedProx",
+    "fedavgm": "strategies.fedavgm:FedAvgM",
+    "fedadam": "strategies.fedadam:FedAdam",
+    "fedbn": "strategies.fedbn:FedBN",
+    "fedper": "strategies.fedper:FedPer",
+    "finetune": "strategies.finetune:FineTune",
+    "clustered": "strategies.clustered:Clustered",
+    "median": "strategies.median:Median",
+    "trimmed-mean": "strategies.trimmed_mean:TrimmedMean",
+    "pooled": "strategies.pooled:Pooled",
+}
+
+
+@cache
+def known_strategies() -> dict[str, str]:
+    """Each short name, with the `module:Class` that it stands for."""
+    plugins = entry_points(group=ENTRY_POINT_GROUP)
+    return BUILT_IN | {point.name: point.value for point in plugins if point.name not in BUILT_IN}
+
+
+def strategy_of(recipe: Recipe) -> Strategy:
+    strategy = load_strategy(recipe.strategy)
+    privacy = recipe.federation.privacy
+    return with_privacy(strategy, privacy) if privacy else strategy
+
+
+def load_strategy(config: StrategyConfig) -> Strategy:
+    found, settings = find_class(config.name), config.model_extra or {}
+    if issubclass(found, Strategy):
+        return validate(found, settings, f"Strategy {config.name}", within="strategy")
+    stock = StockStrategy(rule=found, arguments=settings)
+    try:
+        stock.build()
+    except (TypeError, ValueError) as error:
+        raise ParkfedError(f"Strategy {config.name}: {first_line(error)}") from error
+    return stock
+
+
+def find_class(name: str) -> type[Any]:
+    source, _, class_name = known_strategies().get(name, name).rpartition(":")
+    if not source:
+        guesses = get_close_matches(name.lower(), known_strategies(), n=1)
+        hint = f"Did you mean {guesses[0]}?" if guesses else "`parkfed strategies` lists them."
+        raise ParkfedError(f"There is no strategy '{name}'. {hint}")
+    try:
+        module = _load_file(Path(source)) if source.endswith(".py") else import_module(source)
+    except (ImportError, OSError, SyntaxError) as error:
+        raise ParkfedError(f"Cannot load the strategy {name}: {first_line(error)}") from error
+    found = getattr(module, class_name, None)
+    if not (isinstance(found, type) and issubclass(found, Strategy | flower.Strategy)):
+        raise ParkfedError(f"{source} has no subclass of Strategy named {class_name}.")
+    return found
+
+
+def _load_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"parkfed_user_strategy_{path.stem}", path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{path} is not a Python file")
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module  # pydantic looks a class's module up by name
+    spec.loader.exec_module(module)
+    return module
