@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from commands.compare import compare
+from commands.export import export
 from commands.oracle import oracle
 from commands.predict import predict
 from commands.simulate import simulate
@@ -19,7 +21,9 @@ app = typer.Typer(
 )
 app.command()(simulate)
 app.command()(predict)
+app.command()(compare)
 app.command()(strategies)
+app.command()(export)
 app.command()(oracle)
 
 

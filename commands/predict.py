@@ -1,2 +1,41 @@
-def predict() -> None:
-    """x"""
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from commands.options import CameraName, Run
+
+
+def predict(
+    run: Run,
+    frames: Annotated[list[str], Argument(metavar="FRAME...", help="Pictures.")],
+    camera: CameraName,
+    min_score: Annotated[
+        float | None,
+        Option(metavar="S", min=0, max=1, help="By default the run's student.min_score."),
+    ] = None,
+    slots: Annotated[
+        Path | None, Option(metavar="FILE", help="Slots to use in place of the run's own.")
+    ] = None,
+    runtime: Annotated[
+        Literal["auto", "torch", "openvino", "onnx", "ncnn", "tensorrt"],
+        Option(help="auto is the fastest that is installed."),
+    ] = "auto",
+) -> None:
+    """Print one JSON line for each frame: its boxes and, where they are known, its slots."""
+    import json
+
+    from orchestrator.trained_camera import TrainedCamera
+    from parkfed.frames import UnreadableFrameError
+    from parkfed.progress import console
+
+    trained = TrainedCamera(run, camera, slots=slots, runtime=runtime)
+    failed = False
+    for name, result in zip(frames, trained.predict(map(Path, frames), min_score), strict=True):
+        if isinstance(result, UnreadableFrameError):
+            console.print(f"Error: {result}", soft_wrap=True)
+            failed = True
+        else:
+            print(json.dumps({"frame": name} | result.to_json()), flush=True)
+    if failed:
+        raise Exit(1)

@@ -13,6 +13,7 @@ from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.files import check_format_version, write_atomically
 from parkfed.recipes import load_recipe, to_yaml
+from parkfed.student.runtimes import StudentCard
 
 FORMAT_VERSION = 1
 _MARKER = "run.json"
@@ -91,6 +92,16 @@ class RunFolder:
     def student_file(self, camera: str) -> Path:
         return self.path / "students" / f"{camera}.pt"
 
+    @property
+    def card_file(self) -> Path:
+        return self.path / "student.json"
+
+    def card(self) -> StudentCard:
+        return StudentCard.model_validate_json(self.card_file.read_bytes())
+
+    def exports(self, camera: str) -> Path:
+        return self.path / "exports" / camera
+
     def slots_file(self, camera: str) -> Path:
         return self.path / "slots" / f"{camera}.json"
 
@@ -99,7 +110,7 @@ class RunFolder:
 
     def trained_student(self, camera: str) -> Path:
         cameras = sorted(file.stem for file in (self.path / "students").glob("*.pt"))
-        if not cameras:
+        if not self.card_file.exists():
             raise ParkfedError(f"{self.path} has not finished. Continue it with --resume.")
         if camera not in cameras:
             raise ParkfedError(f"The run has no camera '{camera}'. It has: {', '.join(cameras)}.")

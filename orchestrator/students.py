@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from orchestrator.run_folder import RunFolder
+from parkfed.files import write_atomically
 from parkfed.student.blueprint import Blueprint
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, set_weights
+from parkfed.student.runtimes import StudentCard
 from parkfed.weights import Weights, weighted_mean
 from strategies.base import Strategy, shared_tensors
 
@@ -26,3 +28,9 @@ def save_students(
     for file, student in files.items():
         set_weights(network, student)
         save_network(network, blueprint.image_size, file)
+    card = StudentCard(
+        class_names=blueprint.class_names,
+        image_size=blueprint.image_size,
+        stride=int(network.stride.max()),
+    )
+    write_atomically(run.card_file, card.model_dump_json())

@@ -1,7 +1,9 @@
 """Reads a recipe by name or from a file, and applies the command line's changes to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from importlib.resources import files
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -35,17 +37,17 @@ def load_recipe(
     values = _read(str(name), Path())
     options = {"data": data and {"path": str(data)}, "strategy": strategy, "seed": seed}
     values = _merge(values, {key: value for key, value in options.items() if value is not None})
-    for setting in settings:
-        values = _merge(values, _parse_setting(setting))
-    return validate(Recipe, _anchor_paths(values, Path()), f"Recipe {name}")
+    return _resolve(values, map(_parse_setting, settings), f"Recipe {name}")
 
 
 def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     """A copy with other values, by dotted key."""
-    values = recipe.model_dump(mode="json")
-    for key, value in changes.items():
-        values = _merge(values, _nest(key, value))
-    return validate(Recipe, _anchor_paths(values, Path()), "Recipe")
+    return _resolve(recipe.model_dump(mode="json"), starmap(_nest, changes.items()), "Recipe")
+
+
+def with_settings(recipe: Recipe, settings: Sequence[str]) -> Recipe:
+    """A copy with other values, from KEY=VALUE pairs."""
+    return _resolve(recipe.model_dump(mode="json"), map(_parse_setting, settings), "Recipe")
 
 
 def to_yaml(recipe: Recipe) -> str:
@@ -63,6 +65,10 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def _resolve(values: Values, changes: Iterable[Values], source: str) -> Recipe:
+    return validate(Recipe, _anchor_paths(reduce(_merge, changes, values), Path()), source)
 
 
 def _read(name: str, folder: Path, depth: int = 0) -> Values:

@@ -1,21 +1,27 @@
-"""Examines each camera at the end of a run."""
+"""Examines the students on each camera's test frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from clients.label_store import LabelStore
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
+from parkfed.detections import Detections
 from parkfed.files import write_atomically
 from parkfed.frames import encode_jpeg
-from parkfed.oracle.client import OracleClient
+from parkfed.hardware import choose_device
+from parkfed.metrics import Scores
+from parkfed.oracle.client import OracleClient, connect
 from parkfed.slot_files import write_slots
 from parkfed.student.split import SplitStudent
 from parkfed.weights import Weights
 from simulations import scoring
-from simulations.datasets.dataset import Dataset
+from simulations.scoring import Exam
+from simulations.setup import Setup
 from simulations.site import label_folder
-from simulations.summary import CameraResult, Reference
+from simulations.summary import CameraResult
 
 Students = Mapping[str, Weights]
 """By camera, the tensors that are not frozen."""
@@ -23,23 +29,17 @@ Students = Mapping[str, Weights]
 
 @dataclass(frozen=True)
 class Examiner:
-    run: RunFolder
-    recipe: Recipe
-    dataset: Dataset
-    reference: Reference
+    setup: Setup
     base: SplitStudent
     oracle: OracleClient | None
 
-    def examine(self, camera: str, final: Students, by_round: Sequence[Students]) -> CameraResult:
+    def examine(
+        self, camera: str, final: Students, by_round: Sequence[Students], run: RunFolder
+    ) -> CameraResult:
         """Score a camera, and write its slots and its picture."""
-        recipe = self.recipe
-        store = self.oracle and LabelStore(label_folder(), self.oracle)
-        if store and self.reference == "oracle":
-            exam = scoring.exam_from_oracle(self.dataset, camera, store, recipe)
-        else:
-            exam = scoring.exam_from_truth(self.dataset, camera)
+        recipe, exam = self.setup.recipe, self._exam(camera)
         if exam.slots:
-            write_slots(self.run.slots_file(camera), exam.slots)
+            write_slots(run.slots_file(camera), exam.slots)
         if not exam.answers:
             return CameraResult()
 
@@ -48,16 +48,11 @@ class Examiner:
         students.update(enumerate(each[camera] for each in by_round))
         found = scoring.detect_with_each(self.base, students, exam)
         scores = {key: exam.mark(boxes, recipe.student.min_score) for key, boxes in found.items()}
+        oracle_boxes, oracle_scores = self._oracle_on(exam)
 
-        oracle_boxes, oracle_scores = {}, None
-        if self.reference == "oracle":
-            oracle_boxes = dict(exam.answers)
-        elif store:
-            oracle_boxes = {frame: store.labels(frame, single_pass=True) for frame in exam.answers}
-            oracle_scores = exam.mark(oracle_boxes, recipe.labels.min_score)
         frame = exam.busiest_frame()
         picture = scoring.side_by_side(frame, oracle_boxes.get(frame), found[camera][frame], recipe)
-        write_atomically(self.run.picture_file(camera), encode_jpeg(picture, quality=80))
+        write_atomically(run.picture_file(camera), encode_jpeg(picture, quality=80))
         return CameraResult(
             test_frames=len(exam.answers),
             student=scores[camera],
@@ -65,3 +60,32 @@ class Examiner:
             by_round=[scores[index] for index in range(len(by_round))],
             other_students={name: scores[name] for name in others},
         )
+
+    def score_start(self, camera: str) -> Scores | None:
+        exam = self._exam(camera)
+        found = scoring.detect_with_each(self.base, {camera: {}}, exam)[camera]
+        return exam.mark(found, self.setup.recipe.student.min_score)
+
+    def _exam(self, camera: str) -> Exam:
+        setup = self.setup
+        if self.oracle and setup.reference == "oracle":
+            store = LabelStore(label_folder(), self.oracle)
+            return scoring.exam_from_oracle(setup.dataset, camera, store, setup.recipe)
+        return scoring.exam_from_truth(setup.dataset, camera)
+
+    def _oracle_on(self, exam: Exam) -> tuple[Mapping[Path, Detections], Scores | None]:
+        if self.setup.reference == "oracle":
+            return exam.answers, None
+        if not self.oracle:
+            return {}, None
+        store = LabelStore(label_folder(), self.oracle)
+        found = {frame: store.labels(frame, single_pass=True) for frame in exam.answers}
+        return found, exam.mark(found, self.setup.recipe.labels.min_score)
+
+
+@contextmanager
+def open_examiner(setup: Setup, recipe_with_oracle: Recipe) -> Iterator[Examiner]:
+    base = SplitStudent(*setup.start, choose_device(setup.recipe.training.device))
+    needs_oracle = setup.recipe.scoring.oracle or setup.reference == "oracle"
+    with connect(recipe_with_oracle) if needs_oracle else nullcontext() as oracle:
+        yield Examiner(setup, base, oracle)

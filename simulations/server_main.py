@@ -1,10 +1,9 @@
 """What the ServerApp does in a simulation: start the oracle, coordinate, then score."""
 
-import logging
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from flwr.serverapp import Grid
 
@@ -14,14 +13,11 @@ from orchestrator.run_folder import RunFolder
 from orchestrator.students import save_students
 from parkfed.config import Recipe
 from parkfed.files import write_atomically
-from parkfed.hardware import choose_device
-from parkfed.oracle.client import connect
 from parkfed.progress import progress
 from parkfed.recipes import changed
-from parkfed.student.split import SplitStudent
 from parkfed.tensor_files import read_tensors, write_tensors
 from parkfed.weights import prefixed, under
-from simulations.examiner import Examiner, Students
+from simulations.examiner import Students, open_examiner
 from simulations.report.run_report import write_run_report
 from simulations.setup import Setup
 from simulations.site import POOL, is_pooled
@@ -29,11 +25,9 @@ from simulations.summary import CameraResult, Summary
 from simulations.threads import camera_threads
 from strategies.privacy import Private
 
-log = logging.getLogger(__name__)
-
 
 def run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
-    with run.in_use(), _with_an_oracle(setup.recipe) as recipe:
+    with run.in_use(), with_an_oracle(setup.recipe) as recipe:
         if run.summary_file.exists():
             return
         coordinator = Coordinator(
@@ -69,7 +63,8 @@ def run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
 
 
 @contextmanager
-def _with_an_oracle(recipe: Recipe) -> Iterator[Recipe]:
+def with_an_oracle(recipe: Recipe) -> Iterator[Recipe]:
+    """The recipe with its oracle's address. If it names none, one is served on loopback."""
     if recipe.oracle.address:
         yield recipe
     else:
@@ -108,17 +103,14 @@ def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Stude
 def _examine(
     run: RunFolder, recipe: Recipe, setup: Setup, students: Students, by_round: list[Students]
 ) -> tuple[dict[str, CameraResult], int]:
-    base = SplitStudent(*setup.start, choose_device(recipe.training.device))
-    needs_oracle = recipe.scoring.oracle or setup.reference == "oracle"
     with (
-        connect(recipe) if needs_oracle else nullcontext() as oracle,
+        open_examiner(setup, recipe) as examiner,
         camera_threads(len(students)) as pool,
         progress("Scoring", len(students)) as advance,
     ):
-        examiner = Examiner(run, recipe, setup.dataset, setup.reference, base, oracle)
-        jobs = {name: pool.submit(examiner.examine, name, students, by_round) for name in students}
+        jobs = {c: pool.submit(examiner.examine, c, students, by_round, run) for c in students}
         results = {}
         for name, job in jobs.items():
             results[name] = job.result()
             advance()
-    return results, oracle.calls if oracle else 0
+    return results, examiner.oracle.calls if examiner.oracle else 0

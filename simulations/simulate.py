@@ -4,9 +4,11 @@ from pathlib import Path
 
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
+from parkfed.metrics import Scores, mean_scores
+from simulations.examiner import open_examiner
 from simulations.flower_app import client_app
 from simulations.grid import InProcessGrid
-from simulations.server_main import run_simulation
+from simulations.server_main import run_simulation, with_an_oracle
 from simulations.setup import Setup
 from simulations.site import cameras_of
 from simulations.summary import Summary
@@ -19,3 +21,10 @@ def simulate(recipe: Recipe, out: Path, *, resume: bool = False) -> Summary:
     cameras_of.cache_clear()  # another run may have had this folder
     run_simulation(InProcessGrid(client_app, len(cameras_of(str(run.path)))), run, setup)
     return Summary.read(run)
+
+
+def score_untrained(recipe: Recipe) -> Scores | None:
+    """The mean scores of the recipe's starting student, as it is."""
+    setup = Setup.load(recipe)
+    with with_an_oracle(recipe) as served, open_examiner(setup, served) as examiner:
+        return mean_scores(map(examiner.score_start, setup.dataset.cameras))

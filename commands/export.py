@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from commands.options import CameraName, Run
+from parkfed.errors import ParkfedError
+
+
+def export(
+    run: Run,
+    camera: CameraName,
+    format: Annotated[Literal["openvino", "onnx", "ncnn", "tensorrt"], Option()] = "openvino",
+    int8: Annotated[bool, Option("--int8", help="Calibrate 8-bit weights.")] = False,
+    frames: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The camera's frames. By default, those that it trained on."),
+    ] = None,
+) -> None:
+    """Export a camera's student, and check the export against it. `predict` then uses it."""
+    import sys
+    from contextlib import redirect_stdout
+
+    from orchestrator.run_folder import RunFolder
+    from parkfed.frames import find_frames
+    from parkfed.progress import console
+
+    folder = RunFolder.open(run)
+    student, recipe = folder.trained_student(camera), folder.recipe()
+
+    from clients.frame_choice import choose_frames
+    from parkfed.student.export import MAX_FRAMES, Original, export_checked
+    from simulations.datasets.loading import load_dataset
+
+    found = (
+        find_frames(frames)
+        if frames
+        else load_dataset(recipe.data, recipe.classes).cameras[camera].train
+    )
+    chosen = choose_frames(found, MAX_FRAMES).frames
+    if not chosen:
+        raise ParkfedError(f"{frames or camera} has no readable picture. Give some with --frames.")
+    out = folder.exports(camera) / (f"{format}-int8" if int8 else format)
+    original = Original(student, folder.card(), recipe.student.min_score)
+    with redirect_stdout(sys.stderr):  # the exporters print their progress
+        record = export_checked(original, format, chosen, out, int8=int8)
+    console.print(f"It agrees at {record.agreement:.3f} mAP50 on {record.checked_frames} frames.")
+    print(out / record.model)

@@ -1,0 +1,58 @@
+"""Picks the fastest way to run a student that is installed."""
+
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+from parkfed.errors import require_extra
+from parkfed.files import build_once, cache_dir, digest
+from parkfed.student.formats import FORMATS, RECORD_FILE, ExportRecord
+from parkfed.student.predictor import Predictor
+from parkfed.student.runtimes import Runner, StudentCard, ultralytics_runner
+
+# These compute the same as torch, so they need no check on frames, and convert in seconds.
+_CONVERTED_ON_DEMAND = ("openvino", "onnx")
+
+
+def load_predictor(
+    student: Path, card: StudentCard, exports: Path, runtime: str = "auto"
+) -> Predictor:
+    """`runtime` is `auto`, `torch` or a format. Checked exports in `exports` come first."""
+    for module in FORMATS[runtime].modules if runtime in FORMATS else ():
+        require_extra(module, runtime, f"The {runtime} runtime")
+    formats = [n for n, each in FORMATS.items() if runtime in (n, "auto") and each.is_installed]
+    student_digest = digest(student)
+
+    def load(input_wh: tuple[int, int]) -> Runner:
+        for name in formats:
+            if model := _checked_export(exports, name, student_digest, input_wh):
+                return FORMATS[name].runner(model)
+        has_gpu = runtime == "auto" and shutil.which("nvidia-smi")  # torch takes seconds to ask
+        for name in formats:
+            if name == runtime or (name in _CONVERTED_ON_DEMAND and not has_gpu):
+                return FORMATS[name].runner(_converted(student, student_digest, name, input_wh))
+        return ultralytics_runner(student)
+
+    return Predictor(card, load)
+
+
+def _checked_export(
+    exports: Path, format: str, student_digest: str, input_wh: tuple[int, int]
+) -> Path | None:
+    for file in (exports / name / RECORD_FILE for name in (f"{format}-int8", format)):
+        if file.exists():
+            record = ExportRecord.model_validate_json(file.read_bytes())
+            if (record.student_digest, record.input_wh) == (student_digest, input_wh):
+                return file.with_name(record.model)
+    return None
+
+
+def _converted(student: Path, student_digest: str, format: str, input_wh: tuple[int, int]) -> Path:
+    def build(draft: Path) -> None:
+        from parkfed.student.export import convert
+
+        convert(student, format, input_wh, draft)
+
+    runtime_version = version(FORMATS[format].modules[0])
+    name = f"{student_digest[:16]}-{input_wh[0]}x{input_wh[1]}-{format}-{runtime_version}"
+    return max(build_once(cache_dir() / "students" / name, build).glob("student*"))

@@ -1,0 +1,83 @@
+"""What can run a student. Each library is imported only by the runner that needs it."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from parkfed.detections import Floats
+from parkfed.frames import Pixels
+from parkfed.library_switches import usable_cores
+
+Runner = Callable[[Pixels], Floats]
+"""A letterboxed frame in; (4 + classes, anchors) out. Threads may share one."""
+
+
+class StudentCard(BaseModel):
+    """What running a student takes, known without importing torch."""
+
+    class_names: list[str]
+    image_size: int
+    stride: int
+
+
+def openvino_runner(folder: Path) -> Runner:
+    import openvino
+
+    core = openvino.Core()
+    steps = openvino.preprocess.PrePostProcessor(core.read_model(next(folder.glob("*.xml"))))
+    steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
+    steps.input().model().set_layout(openvino.Layout("NCHW"))
+    steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
+    settings = {"NUM_STREAMS": min(usable_cores(), 4), "ENABLE_CPU_PINNING": False}
+    compiled = core.compile_model(steps.build(), "CPU", settings)
+    each_thread = threading.local()
+
+    def run(pixels: Pixels) -> Floats:
+        if not hasattr(each_thread, "request"):
+            each_thread.request = compiled.create_infer_request()
+        rows: Floats = each_thread.request.infer(pixels[None], share_inputs=True)[0][0]
+        return rows
+
+    return run
+
+
+def onnx_runner(file: Path) -> Runner:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = max(1, usable_cores() // 4)  # frames run side by side
+    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+    def run(pixels: Pixels) -> Floats:
+        batch = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None]) / np.float32(255)
+        rows: Floats = session.run(None, {"images": batch})[0][0]
+        return rows
+
+    return run
+
+
+def ultralytics_runner(file: Path, device_name: str = "auto") -> Runner:
+    """For a checkpoint, or any export that Ultralytics loads."""
+    import torch
+    from ultralytics.nn.autobackend import AutoBackend
+
+    from parkfed.hardware import choose_device
+    from parkfed.student.checkpoints import load_network
+    from parkfed.student.network import to_batch
+
+    device = choose_device(device_name)
+    model = load_network(str(file), "the run") if file.suffix == ".pt" else file
+    backend = AutoBackend(model, device, verbose=False).eval()
+    one_at_a_time = threading.Lock()
+
+    def run(pixels: Pixels) -> Floats:
+        batch = to_batch(pixels[None], device)
+        with one_at_a_time, torch.inference_mode():
+            output = backend(batch if file.suffix == ".pt" else batch.contiguous())
+        rows: Floats = (output[0] if isinstance(output, list | tuple) else output)[0].cpu().numpy()
+        return rows
+
+    return run

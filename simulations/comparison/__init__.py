@@ -1,0 +1,1 @@
+"""Strategies compared at equal oracle calls and equal training steps."""

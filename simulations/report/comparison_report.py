@@ -1,0 +1,2 @@
+def write_comparison_report(path, comparison, best_run):
+    pass
