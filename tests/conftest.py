@@ -1,0 +1,58 @@
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import settings
+
+import parkfed  # noqa: F401  (sets the library switches)
+from parkfed.recipes import load_recipe
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+# Downloaded models stay where they are, while parkfed's own cache moves to a temporary folder.
+CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+os.environ.setdefault("HF_HOME", str(CACHE_HOME / "huggingface"))
+
+TINY = {
+    "data": {"kind": "rendered", "rendered": {"cameras": 3, "train_frames": 4, "test_frames": 2}},
+    "oracle": {"runtime": "torch", "image_size": 320, "tiles": None},
+    "labels": {"frames": 2},
+    "student": {"weights": None, "image_size": 128, "head_width": 8},
+    "training": {"steps": 2, "batch_size": 2, "crop_size": 64, "reuse": 1},
+    "federation": {"rounds": 2},
+    "strategy": "fedavg",
+    "scoring": {"oracle": False},
+}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def oracle_address():
+    """The real default teacher behind real gRPC, loaded once for all tests."""
+    from orchestrator.oracle.server import OracleService, serve
+    from parkfed.config import Recipe
+
+    recipe = Recipe.model_validate(TINY)
+    with serve(OracleService(recipe.oracle, recipe.classes)) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe_file(tmp_path_factory, oracle_address):
+    """Three rendered cameras that train for about a second."""
+    path = tmp_path_factory.mktemp("recipes") / "tiny.yaml"
+    path.write_text(yaml.safe_dump(TINY | {"oracle": TINY["oracle"] | {"address": oracle_address}}))
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_recipe_file):
+    return load_recipe(tiny_recipe_file)
