@@ -1,2 +1,54 @@
-def write_run_report(run, summary):
-    pass
+"""One run's report."""
+
+from orchestrator.run_folder import RunFolder
+from simulations.report.charts import curve_chart
+from simulations.report.curves import loss_curves
+from simulations.report.page import Card, Section, Table, write_page
+from simulations.report.sections import (
+    counted,
+    incident_section,
+    matrix_section,
+    picture_section,
+    progress_section,
+)
+from simulations.summary import Summary
+from simulations.tables import CAMERA_HEADER, camera_rows, costs, figure, score_title
+
+
+def write_run_report(run: RunFolder, summary: Summary) -> None:
+    runs = {summary.strategy: [summary]}
+    scores = Table(CAMERA_HEADER, camera_rows(summary), text_columns=2)
+    sections = [
+        Section("Scores by camera", f"Costs: {costs(summary)}.", table=scores),
+        incident_section(runs),
+        _loss_section(summary),
+        progress_section(runs),
+        matrix_section(runs),
+        picture_section(run, summary.strategy, summary.cameras),
+    ]
+    size = f"{counted(len(summary.cameras), 'camera')}, {counted(len(summary.rounds), 'round')}"
+    subtitle = f"{score_title(summary, run.recipe())}. {size}, seed {summary.seed}."
+    write_page(run.report_file, f"A run of {summary.strategy}", subtitle, _cards(summary), sections)
+
+
+def _cards(summary: Summary) -> list[Card]:
+    models = {"Students": summary.student, "Oracle": summary.oracle}
+    frames = counted(sum(each.test_frames for each in summary.cameras.values()), "test frame")
+    labelled = counted(sum(summary.preparation.labelled_frames.values()), "frame")
+    steps = counted(sum(record.steps for record in summary.rounds), "training step")
+    return [
+        *(
+            Card(name, f"{figure(scores.map50)} mAP50", f"The cameras' mean, on {frames}")
+            for name, scores in models.items()
+            if scores
+        ),
+        Card("Labelled by the oracle", labelled, f"Used for {steps}"),
+    ]
+
+
+def _loss_section(summary: Summary) -> Section | None:
+    curves = loss_curves(summary)
+    if not curves[0].points:
+        return None
+    chart = curve_chart("Loss against rounds", "Rounds", curves, height=240)
+    return Section("Training loss", "The mean, with each camera in grey.", charts=[chart])

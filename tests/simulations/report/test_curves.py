@@ -1,0 +1,32 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simulations.report.curves import accuracy_curves, loss_curves
+from simulations.report.svg import Axis
+from tests.simulations.report import made_up
+
+
+@pytest.mark.parametrize(
+    ("cost", "spent"),
+    [("Rounds", (1, 2)), ("Training seconds", (10, 20)), ("Megabytes sent", (3, 6))],
+)
+def test_costs_add_up_and_seeds_are_averaged(cost, spent):
+    [curve] = accuracy_curves({"fedavg": [made_up.summary(0.5), made_up.summary(1)]}, cost)
+    assert curve.points == list(zip(spent, (0.375, 0.75), strict=True))
+
+
+def test_a_loss_that_is_not_a_number_is_not_drawn():
+    summary = made_up.summary()
+    summary.rounds[0].losses["north"] = math.nan
+    points = {curve.name: curve.points for curve in loss_curves(summary)}
+    assert points == {"mean": [(1, 6), (2, 3)], "south": [(1, 6), (2, 3)], "north": [(2, 3)]}
+
+
+@given(st.lists(st.floats(-1, 1e6)))
+def test_an_axis_holds_its_values_under_distinct_labels(values):
+    axis = Axis.covering(values, 0, 300)
+    assert all(-0.01 <= axis.pixel(value) <= 300.01 for value in values)
+    assert 2 <= len(set(axis.labels().values())) == len(axis.ticks) <= 11
