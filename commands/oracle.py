@@ -1,8 +1,27 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from commands.options import RecipeName, Settings
+from parkfed.errors import ParkfedError
+
+TeacherStart = Annotated[
+    str | None,
+    Option(
+        metavar="WEIGHTS",
+        help="What to fine-tune: a checkpoint's name, a .pt or .safetensors file, or none. "
+        "By default the recipe's teacher.",
+    ),
+]
+TeacherArchitecture = Annotated[
+    str | None,
+    Option(metavar="YAML", help="That of a .safetensors start. By default yolov5n.yaml."),
+]
+TeacherEpochs = Annotated[
+    float | None,
+    Option(metavar="N", help="Epochs of fine-tuning. By default the recipe's own schedule."),
+]
 
 
 def oracle(
@@ -12,15 +31,38 @@ def oracle(
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 50051,
     settings: Settings = None,
+    training_sets: Annotated[
+        list[Path] | None,
+        Option("--fine-tune", metavar="DIR", help="First train on this COCO or YOLO set."),
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE.pt", help="A new file for the fine-tuned teacher.")
+    ] = None,
+    teacher_start: TeacherStart = None,
+    teacher_architecture: TeacherArchitecture = None,
+    epochs: TeacherEpochs = None,
+    no_serve: Annotated[bool, Option("--no-serve", help="Stop after fine-tuning.")] = False,
 ) -> None:
-    """Serve a recipe's teacher over gRPC, until interrupted."""
+    """Serve a recipe's teacher over gRPC until interrupted, after fine-tuning it if asked."""
     import threading
 
-    from orchestrator.oracle.server import OracleService, serve
     from parkfed.progress import console
-    from parkfed.recipes import load_recipe
+    from parkfed.recipes import changed, load_recipe
 
     loaded = load_recipe(recipe or "folders", settings=settings or ())
+    if training_sets and save:
+        from simulations.fine_tuning import FineTuning, fine_tune, read_training_sets
+
+        tuning = FineTuning(teacher_start, teacher_architecture, epochs)
+        fine_tune(loaded, tuning, read_training_sets(training_sets, loaded.classes), save)
+        loaded = changed(loaded, {"oracle.teacher": str(save)})
+    elif any([training_sets, save, teacher_start, teacher_architecture, epochs, no_serve]):
+        raise ParkfedError("Fine-tuning needs both --fine-tune DIR and --save FILE.pt.")
+    if no_serve:
+        return
+
+    from orchestrator.oracle.server import OracleService, serve
+
     service = OracleService(loaded.oracle, loaded.classes)
     service.load()
     with serve(service, host, port) as address:
