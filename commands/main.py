@@ -7,6 +7,7 @@ import typer
 from commands.compare import compare
 from commands.export import export
 from commands.oracle import oracle
+from commands.paper import paper
 from commands.predict import predict
 from commands.simulate import simulate
 from commands.strategies import strategies
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(simulate)
 app.command()(predict)
 app.command()(compare)
+app.command()(paper)
 app.command()(strategies)
 app.command()(export)
 app.command()(oracle)

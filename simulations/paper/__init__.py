@@ -1,0 +1,1 @@
+"""The experiments of Molo et al., with our figures beside theirs."""
