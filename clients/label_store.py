@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from parkfed.detections import Detections
 from parkfed.files import check_format_version, write_atomically
@@ -42,11 +42,14 @@ class LabelStore:
         self._oracle = oracle
 
     def labels(self, frame: Path, *, single_pass: bool = False) -> Detections:
-        content = frame.read_bytes()
+        try:
+            content = frame.read_bytes()
+        except OSError as error:
+            raise UnreadableFrameError(f"{frame} cannot be read: {error.strerror}.") from error
         suffix = ".single-pass.json" if single_pass else ".json"
         path = self._folder / (hashlib.sha256(content).hexdigest() + suffix)
-        if stored := _read(path):
-            return stored.detections()
+        if (stored := _read(path)) is not None:
+            return stored
         try:
             boxes = self._oracle.label(content, single_pass=single_pass)
         except UnreadableFrameError as error:
@@ -55,12 +58,11 @@ class LabelStore:
         return boxes
 
 
-def _read(path: Path) -> StoredLabels | None:
+def _read(path: Path) -> Detections | None:
     try:
         text = path.read_bytes()
-        check_format_version(
-            _Version.model_validate_json(text).format_version, FORMAT_VERSION, path
-        )
-        return StoredLabels.model_validate_json(text)
-    except (FileNotFoundError, ValidationError):
+        version = _Version.model_validate_json(text).format_version
+        check_format_version(version, FORMAT_VERSION, path)
+        return StoredLabels.model_validate_json(text).detections()
+    except (OSError, ValueError):
         return None  # a damaged entry costs one more question

@@ -7,6 +7,7 @@ from flwr.app import RecordDict
 from pydantic import ValidationError
 
 from parkfed import wire
+from parkfed.errors import first_line
 from parkfed.messages import EXTRAS, MODEL, Trained
 from parkfed.weights import Weights
 from strategies.base import Update
@@ -22,7 +23,7 @@ def screen(camera: str, content: RecordDict, sent: Weights) -> tuple[Update, Tra
         weights = wire.decode(content.array_records[MODEL], sent)
         extras = wire.decode(content.array_records[EXTRAS])
     except (KeyError, ValidationError, wire.MalformedWeightsError) as error:
-        raise RefusedUpdateError(f"Its update is malformed: {error}") from error
+        raise RefusedUpdateError(f"Its update is malformed: {first_line(error)}") from error
     if report.examples < 1:
         raise RefusedUpdateError("It trained on no examples.")
     if not math.isfinite(report.loss):

@@ -83,14 +83,14 @@ class Detections:
     def holds(self, points_xy: Floats) -> NDArray[np.bool_]:
         """(N, P): whether each box contains each of the (P, 2) points."""
         boxes = self.xyxy[:, None]
-        return np.all((boxes[..., :2] <= points_xy) & (points_xy <= boxes[..., 2:]), axis=-1)
+        within = (boxes[..., :2] <= points_xy) & (points_xy <= boxes[..., 2:])
+        return np.asarray(within.all(axis=-1))
 
     def iou(self, other: Self) -> Floats:
         """(N, M) intersection over union."""
         ours, theirs = self.xyxy.T[:, :, None], other.xyxy.T[:, None, :]
-        width, height = (np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])).clip(
-            0
-        )
+        spans = np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])
+        width, height = spans.clip(0)
         overlap = width * height
         union = self.areas[:, None] + other.areas - overlap
         return np.asarray(overlap / union.clip(1e-9), np.float32)
@@ -106,9 +106,8 @@ class Detections:
         xywh = np.hstack([self.xyxy[:, :2], self.sizes_wh])
         indices = cv2.dnn.NMSBoxesBatched(xywh, self.scores, self.class_ids, min_score, min_iou)  # type: ignore[arg-type]
         kept = self[np.asarray(indices, int)]
-        voters = (kept.iou(self) >= min(min_iou, 0.999)) & (
-            kept.class_ids[:, None] == self.class_ids
-        )
+        same_class = kept.class_ids[:, None] == self.class_ids
+        voters = same_class & (kept.iou(self) > min(min_iou, 0.999))
         voters &= voters.cumsum(axis=0, dtype=np.int16) == 1  # each votes for its best match alone
         votes = voters * self.scores**2
         totals = votes.sum(axis=1, keepdims=True)

@@ -10,7 +10,8 @@ class ParkfedError(Exception):
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise ParkfedError(
-            f"{purpose} needs the '{extra}' extra. In parkfed's folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs the '{extra}' extra. "
+            f"In parkfed's folder, run: pip install '.[{extra}]'"
         )
 
 

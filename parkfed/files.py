@@ -5,6 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,9 +18,9 @@ def cache_dir() -> Path:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
@@ -28,7 +29,8 @@ def write_atomically(path: Path, content: bytes | str) -> None:
     except OSError as error:
         raise ParkfedError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def build_once(folder: Path, build: Callable[[Path], object]) -> Path:

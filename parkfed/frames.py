@@ -90,9 +90,10 @@ def _opened(source: Path | bytes) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise UnreadableFrameError(f"{name} has over {MAX_PIXELS:,} pixels. Shrink it.") from error
-    except UnidentifiedImageError as error:
+    except (UnidentifiedImageError, ImportError) as error:
+        # Ultralytics patches Image.open to try a HEIF plug-in, which is seldom installed.
         raise UnreadableFrameError(f"{name} is not a JPEG, PNG, WebP or BMP picture.") from error
-    except (OSError, SyntaxError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise UnreadableFrameError(f"{name} cannot be read: {reason}.") from error
 

@@ -33,7 +33,7 @@ class Case:
 
 
 def evaluate(cases: Sequence[Case], min_score: float) -> Scores | None:
-    """Precision and recall count the boxes from `min_score` up. None if there is nothing to find."""
+    """Precision and recall count boxes from `min_score` up. None if there is nothing to find."""
     objects = sum(len(case.truth) for case in cases)
     if not objects:
         return None

@@ -1,5 +1,6 @@
 """Reads a recipe by name or from a file, and applies the command line's changes to it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from importlib.resources import files
@@ -10,7 +11,7 @@ from typing import Any
 import yaml
 
 from parkfed.config import Recipe
-from parkfed.errors import ParkfedError
+from parkfed.errors import ParkfedError, first_line
 from parkfed.validation import validate
 
 Values = dict[str, Any]
@@ -67,6 +68,12 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# YAML 1.1 reads 1e-3 as text, and Flower's own classes have no schema to convert it.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]\d+$"), list("-+0123456789")
+)
+
+
 def _resolve(values: Values, changes: Iterable[Values], source: str) -> Recipe:
     return validate(Recipe, _anchor_paths(reduce(_merge, changes, values), Path()), source)
 
@@ -82,7 +89,10 @@ def _read(name: str, folder: Path, depth: int = 0) -> Values:
         raise ParkfedError(f"{path} is over 1 MB, too large for a recipe.")
     if depth > _MAX_EXTENDS:
         raise ParkfedError(f"{path} extends itself, or more than {_MAX_EXTENDS} other recipes.")
-    values = _parse(path.read_bytes(), str(path)) or {}
+    try:
+        values = _parse(path.read_bytes(), str(path)) or {}
+    except OSError as error:
+        raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
     if not isinstance(values, dict):
         raise ParkfedError(f"{path} must hold settings, as in 'seed: 1'.")
     base = _read(str(values.pop(_EXTENDS)), path.parent, depth + 1) if _EXTENDS in values else {}
@@ -96,16 +106,14 @@ def _parse(text: bytes | str, source: str) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ParkfedError(f"{source}, line {line}: {error.problem}.") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ParkfedError(
-            f"{source} is not YAML in UTF-8: {str(error).splitlines()[0]}"
-        ) from error
+        raise ParkfedError(f"{source} is not YAML in UTF-8: {first_line(error)}") from error
 
 
 def _parse_setting(setting: str) -> Values:
     key, equals, text = setting.partition("=")
     if not (key and equals):
         raise ParkfedError(f"--set takes KEY=VALUE, as in federation.rounds=3, not '{setting}'.")
-    # Only lists, mappings and null need YAML. The schema converts the rest, so a path stays as typed.
+    # Only lists, mappings and null need YAML. The schema converts the rest: a path stays as typed.
     is_yaml = text.startswith(("[", "{")) or text == "null"
     return _nest(key.strip(), _parse(text, f"--set {key}") if is_yaml else text)
 
@@ -145,7 +153,8 @@ def _anchor_paths(values: Values, folder: Path) -> Values:
             return {}
         file, colon, class_name = text.rpartition(":") if section == "strategy" else (text, "", "")
         path = folder / Path(file).expanduser()
-        if not file or (may_be_a_name and not path.exists()):
+        is_module = bool(colon) and not file.endswith(".py")
+        if not file or is_module or (may_be_a_name and not path.exists()):
             return {}
         return {key: f"{path.resolve()}{colon}{class_name}"}
 

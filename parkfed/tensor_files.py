@@ -20,8 +20,7 @@ def write_tensors(path: Path, tensors: Weights, note: str = "") -> None:
 def read_tensors(path: Path) -> tuple[Weights, str]:
     try:
         with safe_open(path, "numpy") as file:
-            return {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata()[
-                "note"
-            ]
+            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+            return tensors, (file.metadata() or {}).get("note", "")
     except (OSError, SafetensorError) as error:
         raise ParkfedError(f"Cannot read {path}: {first_line(error)}") from error

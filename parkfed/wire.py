@@ -53,7 +53,8 @@ def decode(record: ArrayRecord, reference: Weights | None = None) -> Weights:
         manifest = _inflate(record[_MANIFEST], _MAX_MANIFEST_BYTES)
         shapes, statistic_shapes = TypeAdapter(tuple[_Shapes, _Shapes]).validate_json(manifest)
         if reference is not None:
-            _check_shapes(shapes | statistic_shapes, shapes_of(reference))
+            _check_shapes(shapes, shapes_of(parameters_of(reference)))
+            _check_shapes(statistic_shapes, shapes_of(statistics_of(reference)))
         if reference and _STEPS in record:
             parameters = _apply_changes(record, parameters_of(reference))
         else:
@@ -83,7 +84,7 @@ def _apply_changes(record: ArrayRecord, reference: Weights) -> Weights:
     count = sum(tensor.size for tensor in reference.values())
     codes = np.frombuffer(_inflate(record[_PARAMETERS], count), np.int8).astype(np.float32)
     changes = unflatten(codes, shapes_of(reference))
-    steps = record[_STEPS].numpy().astype(np.float32)
+    steps = record[_STEPS].numpy().astype(np.float32).ravel()
     with np.errstate(invalid="ignore", over="ignore"):
         return {
             name: reference[name] + change * step

@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -33,4 +34,4 @@ def group_by_direction(updates: Sequence[Update], groups: int) -> list[list[Upda
     vectors = np.stack([flatten(parameters_of(update.weights)) for update in updates])
     distances = np.nan_to_num(pdist(vectors - vectors.mean(axis=0), "cosine"))
     labels = fcluster(linkage(distances.clip(0), "average"), groups, "maxclust")
-    return [[updates[i] for i in np.flatnonzero(labels == label)] for label in np.unique(labels)]
+    return [list(compress(updates, labels == label)) for label in np.unique(labels)]

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 from flwr.serverapp import strategy as flower
 
 from parkfed.config import PrivacyConfig
 from parkfed.errors import ParkfedError, require_extra
 from parkfed.flower_internals import gaussian_epsilon
 from parkfed.student.blueprint import Part
-from parkfed.weights import Weights, is_statistic
+from parkfed.weights import Weights, flatten, is_statistic
 from strategies.base import Round, Strategy, Wrapper
 from strategies.flower_adapter import FlowerStrategy, apply_rule
 
@@ -25,7 +26,10 @@ class Private(Wrapper):
             len(round.updates),
         )
         # The noise is sized for cameras of equal weight.
-        equals = [replace(update, examples=1) for update in round.updates]
+        equals = [
+            replace(update, examples=1, weights=_apart_from(round.common_model, update.weights))
+            for update in round.updates
+        ]
         return round.to_all(apply_rule(rule, round, equals))
 
     def shares(self, tensor: str, part: Part) -> bool:
@@ -34,6 +38,13 @@ class Private(Wrapper):
 
     def epsilon(self, rounds: int) -> float:
         return gaussian_epsilon(self.config.noise_multiplier, rounds, self.config.delta)
+
+
+def _apart_from(model: Weights, weights: Weights) -> Weights:
+    """Flower's clipping divides by the norm of the change, which must therefore not be zero."""
+    if np.array_equal(flatten(model), flatten(weights)):
+        return {name: tensor + np.float32(1e-6) for name, tensor in weights.items()}
+    return weights
 
 
 def with_privacy(strategy: Strategy, config: PrivacyConfig) -> Private:

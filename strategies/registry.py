@@ -64,6 +64,8 @@ def load_strategy(config: StrategyConfig) -> Strategy:
 
 def find_class(name: str) -> type[Any]:
     source, _, class_name = known_strategies().get(name, name).rpartition(":")
+    if class_name.endswith(".py"):
+        raise ParkfedError(f"Name the strategy's class too, as in {name}:MyStrategy.")
     if not source:
         guesses = get_close_matches(name.lower(), known_strategies(), n=1)
         hint = f"Did you mean {guesses[0]}?" if guesses else "`parkfed strategies` lists them."

@@ -32,7 +32,7 @@ class Candidates:
 
 
 class Teacher(Protocol):
-    class_names: Mapping[int, str]
+    class_names: dict[int, str]
     parallel_looks: int
     """How many threads may usefully call `look` at once."""
 

@@ -27,8 +27,9 @@ class Tile:
         left, top, right, bottom = self.xyxy
         inner_edges = np.not_equal(self.xyxy, (0, 0, *self.frame_wh))
         near_edges = np.hstack([shares.xyxy[:, :2], 1 - shares.xyxy[:, 2:]]) < _EDGE_MARGIN
-        whole = shares[~(near_edges & inner_edges).any(axis=1)]
-        return whole.scaled(right - left, bottom - top).shifted(left, top).clipped(self.frame_wh)
+        whole = shares[np.count_nonzero(near_edges & inner_edges, axis=1) == 0]
+        placed = whole.scaled(right - left, bottom - top).shifted(left, top).clipped(self.frame_wh)
+        return placed[placed.areas > 0]  # a teacher also finds boxes in its padding
 
 
 def whole_frame(frame_wh: tuple[int, int]) -> Tile:

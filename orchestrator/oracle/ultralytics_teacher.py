@@ -8,7 +8,7 @@ from orchestrator.oracle.teacher import Candidates
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, fit_within, resize, size_wh_of
 from parkfed.hardware import has_bfloat16
-from parkfed.student.checkpoints import load_network
+from parkfed.student.checkpoints import Network, load_network
 from parkfed.student.decoding import letterbox
 from parkfed.student.network import to_batch
 
@@ -19,8 +19,8 @@ class UltralyticsTeacher:
     def __init__(self, name: str, device: torch.device) -> None:
         network = load_network(name, setting="oracle.teacher")
         head = network.model[-1]
-        if not isinstance(head, Detect | RTDETRDecoder):
-            raise ParkfedError(f"{name} is not a detector. Set oracle.teacher to one.")
+        if not isinstance(head, Detect | RTDETRDecoder) or hasattr(head, "cv4"):
+            raise ParkfedError(f"{name} is not a plain detector. Set oracle.teacher to one.")
         self._is_transformer = isinstance(head, RTDETRDecoder)
         if not self._is_transformer:
             network.end2end = False  # classes are merged before any box is dropped
@@ -29,6 +29,7 @@ class UltralyticsTeacher:
         self._stride = int(network.stride.max())
         self._device = device
         self._network = network.fuse(verbose=False).to(device, memory_format=torch.channels_last)
+        _keep_in_float32(head, device)
 
     def look(self, pixels: Pixels, long_side: int | None) -> Candidates:
         size = long_side or self._default_size
@@ -39,7 +40,7 @@ class UltralyticsTeacher:
         else:
             rows = self._run(letterbox(pixels, size, self._stride))[0][0].T
             cxcywh = rows[:, :4] / rows.new_tensor(fit_within(size_wh_of(pixels), size) * 2)
-            probabilities = rows[:, 4 : 4 + len(self.class_names)]
+            probabilities = rows[:, 4:]
         centres, sizes = np.hsplit(cxcywh.float().cpu().numpy(), 2)
         xyxy = np.hstack([centres - sizes / 2, centres + sizes / 2])
         return Candidates(xyxy, probabilities.float().cpu().numpy(), exclusive=False)
@@ -50,3 +51,9 @@ class UltralyticsTeacher:
         with torch.inference_mode(), precision:
             decoded, raw = self._network(to_batch(pixels[None], device))
         return decoded, raw
+
+
+def _keep_in_float32(head: Network, device: torch.device) -> None:
+    """In bfloat16, a coordinate beyond 512 is rounded to a multiple of four pixels."""
+    forward = torch.autocast(device.type, enabled=False)(head.forward)
+    head.forward = lambda features, *rest: forward([each.float() for each in features], *rest)

@@ -1,7 +1,9 @@
 """Ultralytics' `.pt` files: fetched by name, read without running their code, and written."""
 
 import io
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -26,12 +28,7 @@ def load_network(name: str, setting: str) -> Network:
             )
         folder = cache_dir() / "checkpoints" / path.stem
         path = build_once(folder, lambda draft: _download(draft / name, setting)) / name
-    try:
-        return load_checkpoint(str(path))[0]
-    except (TypeError, RuntimeError, ImportError, OSError) as error:
-        raise ParkfedError(
-            f"{path} is not an Ultralytics checkpoint that loads safely: {first_line(error)}"
-        ) from error
+    return _load(path)
 
 
 def save_network(network: Network, image_size: int, path: Path) -> None:
@@ -40,11 +37,25 @@ def save_network(network: Network, image_size: int, path: Path) -> None:
     write_atomically(path, buffer.getvalue())
 
 
+def _load(path: Path) -> Network:
+    # Ultralytics rewrites some paths (yolov5n.pt, any with an apostrophe), misses the file and
+    # turns to GitHub. A copy under a plain name is always found.
+    with TemporaryDirectory() as folder:
+        copy = str(Path(folder, "checkpoint.pt"))
+        try:
+            return load_checkpoint(shutil.copyfile(path, copy))[0]
+        except (TypeError, RuntimeError, ImportError, OSError, AttributeError) as error:
+            reason = first_line(error).replace(copy, path.name)
+            raise ParkfedError(
+                f"{path} is not an Ultralytics checkpoint that loads safely: {reason}"
+            ) from error
+
+
 def _download(path: Path, setting: str) -> None:
     try:
         attempt_download_asset(path, retry=0)
-        load_checkpoint(str(path))  # a download that was cut off must not be kept
-    except (OSError, TypeError) as error:
+        _load(path)  # a download that was cut off must not be kept
+    except (OSError, ParkfedError) as error:
         raise ParkfedError(
             f"Cannot download {path.name}. Fetch it on another machine, "
             f"and name the file with --set {setting}=PATH."

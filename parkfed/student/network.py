@@ -69,6 +69,8 @@ def _reset_head(head: Network, width: int | None) -> None:
             if head.reg_max > 1:
                 bins = torch.arange(head.reg_max)
                 boxes[level][-1].bias.data[:] = -(bins - _STARTING_HALF_SIZE).abs().repeat(4) / 2
+            else:  # YOLO26 regresses the distances themselves
+                boxes[level][-1].bias.data[:] = _STARTING_HALF_SIZE
 
 
 def _slim_branch(channels: int, width: int, outputs: int) -> nn.Sequential:

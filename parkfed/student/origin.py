@@ -56,6 +56,8 @@ def _read_weights(name: str) -> tuple[dict[str, Any] | None, Weights]:
 def _read_architecture(name: str) -> dict[str, Any]:
     try:
         architecture: dict[str, Any] = yaml_model_load(name)
+        if not {"backbone", "head"} <= architecture.keys():
+            raise ValueError("it lists no layers")
     except (OSError, ValueError, AssertionError, yaml.YAMLError) as error:
         raise ParkfedError(
             f"Cannot read student.architecture '{name}'. Name an Ultralytics model YAML, "
@@ -68,7 +70,7 @@ def _body(given: Weights, fresh: Weights, blueprint: Blueprint, source: str) -> 
     """The backbone and neck, all of which must fit: a frozen random layer would ruin a run."""
     body = select(fresh, lambda name: blueprint.part_of(name) != "head")
     for name, tensor in body.items():
-        if name not in given and not any(".bn." in key for key in given):
+        if name not in given and name.replace(".bn.weight", ".conv.bias") in given:
             raise ParkfedError(
                 f"{source} has no {name}, as it is fused. Use the unfused checkpoint."
             )
