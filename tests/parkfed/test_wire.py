@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from flwr.app import Array
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parkfed import wire
+
+SHAPES = {"a.weight": (6, 5), "a.bias": (6,), "a.running_var": (6,), "scalar": ()}
+SEEDS = st.integers(0, 2**16)
+
+
+def random_weights(seed, shapes=SHAPES):
+    rng = np.random.default_rng(seed)
+    return {name: np.array(rng.normal(size=shape), np.float32) for name, shape in shapes.items()}
+
+
+@given(SEEDS, st.sampled_from([None, random_weights(0)]))
+def test_without_a_step_nothing_is_lost(seed, reference):
+    weights = random_weights(seed)
+    decoded = wire.decode(wire.encode(weights, reference), reference)
+    np.testing.assert_equal(decoded, weights)
+    assert {tensor.dtype for tensor in decoded.values()} == {np.dtype(np.float32)}
+
+
+@given(SEEDS, st.floats(0.001, 2))
+def test_rounding_is_within_half_a_step_and_spares_the_statistics(seed, step):
+    reference, weights = random_weights(seed), random_weights(seed + 1)
+    decoded = wire.decode(wire.encode(weights, reference, step), reference)
+
+    np.testing.assert_array_equal(decoded.pop("a.running_var"), weights["a.running_var"])
+    for name, tensor in decoded.items():
+        change = weights[name] - reference[name]
+        size = max(step * np.sqrt(np.mean(change**2)), np.abs(change).max() / 127)
+        assert np.abs(tensor - weights[name]).max() <= size / 2 + 1e-5
+
+
+@pytest.mark.parametrize("weights", [{}, random_weights(0)])
+def test_no_change_arrives_exactly(weights):
+    np.testing.assert_equal(wire.decode(wire.encode(weights, weights, 0.5), weights), weights)
+
+
+@pytest.mark.parametrize("step", [0, 0.5])
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+def test_rounding_does_not_hide_what_is_not_finite(poison, step):
+    reference, weights = random_weights(0), random_weights(1)
+    weights["a.bias"][2] = poison
+    decoded = wire.decode(wire.encode(weights, reference, step), reference)
+    assert [name for name in decoded if not np.isfinite(decoded[name]).all()] == ["a.bias"]
+
+
+def test_many_tensors_travel_in_few_small_arrays():
+    shapes = {f"layer{index}.weight": (20, 20) for index in range(500)}
+    record = wire.encode(random_weights(1, shapes), random_weights(0, shapes), 0.5)
+    assert len(record) <= 4
+    assert record.count_bytes() < 500 * 400 * 4 / 8
+
+
+@pytest.mark.parametrize(
+    ("shapes", "message"),
+    [
+        (SHAPES | {"a.weight": (5, 6)}, r"a.weight has shape \(5, 6\), not \(6, 5\)"),
+        (SHAPES | {"a.running_var": (7,)}, "a.running_var has shape"),
+        (SHAPES | {"extra": (1,)}, "extra has shape"),
+        ({}, "a.bias has shape None"),
+    ],
+)
+def test_other_shapes_are_refused(shapes, message):
+    with pytest.raises(wire.MalformedWeightsError, match=message):
+        wire.decode(wire.encode(random_weights(0, shapes)), random_weights(0))
+
+
+@pytest.mark.parametrize("step", [0, 0.5])
+@pytest.mark.parametrize("key", ["manifest", "parameters", "statistics"])
+def test_a_cut_off_or_missing_array_is_refused(key, step):
+    reference = random_weights(0)
+    record = wire.encode(random_weights(1), reference, step)
+    record[key] = Array(record[key].numpy()[:3])
+    with pytest.raises(wire.MalformedWeightsError):
+        wire.decode(record, reference)
+    del record[key]
+    with pytest.raises(wire.MalformedWeightsError):
+        wire.decode(record, reference)
+
+
+def test_the_shape_of_the_steps_cannot_reshape_a_tensor():
+    reference = random_weights(0)
+    record = wire.encode(random_weights(1), reference, 0.5)
+    record["steps"] = Array(record["steps"].numpy().reshape(-1, 1, 1, 1))
+    assert {name: t.shape for name, t in wire.decode(record, reference).items()} == SHAPES
