@@ -46,9 +46,9 @@ def random_crops(
         for index in rng.permutation(len(frames)):
             pixels, boxes = load(frames[index])
             matrix = _random_view(size_wh_of(pixels), (width, height), boxes, config.augment, rng)
-            crop = cv2.warpAffine(pixels, matrix, (width, height), borderValue=PAD_COLOUR)
+            crop = _warp(pixels, matrix, (width, height))
             targets = transform_boxes(boxes, matrix, (width, height)).scaled(1 / width, 1 / height)
-            yield _relight(np.asarray(crop, np.uint8), config.augment, rng), targets
+            yield _relight(crop, config.augment, rng), targets
 
 
 def transform_boxes(
@@ -60,6 +60,12 @@ def transform_boxes(
     moved = replace(boxes, xyxy=xyxy)
     clipped = moved.clipped(crop_wh)
     return clipped[clipped.areas > _MIN_VISIBLE * moved.areas]
+
+
+def _warp(pixels: Pixels, matrix: NDArray[np.float64], size_wh: tuple[int, int]) -> Pixels:
+    # Boxes count from a pixel's corner and OpenCV from its centre: a whole pixel apart in a flip.
+    on_centres = np.column_stack([matrix[:, :2], matrix @ [0.5, 0.5, 1] - 0.5])
+    return np.asarray(cv2.warpAffine(pixels, on_centres, size_wh, borderValue=PAD_COLOUR), np.uint8)
 
 
 def _random_view(

@@ -54,7 +54,7 @@ class Workspace:
         return Memory(**{part.name: under(part.name, tensors) for part in fields(Memory)})
 
     def remember(self, round: int, memory: Memory, last_round: int) -> None:
-        """Keeps `last_round` too: the coordinator may refuse this round, or die before saving it."""
+        """Keeps `last_round` too: the coordinator may refuse this round, or die in it."""
         self._write(round, memory)
         kept = {self._round_file(round), self._round_file(last_round)}
         for stale in set(self._folder.glob("round-*.safetensors")) - kept:

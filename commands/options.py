@@ -23,6 +23,22 @@ Settings = Annotated[
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")]
 CameraName = Annotated[str, Option("--camera", metavar="NAME", help="Whose student to use.")]
+TeacherStart = Annotated[
+    str | None,
+    Option(
+        metavar="WEIGHTS",
+        help="What to fine-tune: a checkpoint's name, a .pt or .safetensors file, or none. "
+        "By default the recipe's teacher.",
+    ),
+]
+TeacherArchitecture = Annotated[
+    str | None,
+    Option(metavar="YAML", help="That of a .safetensors start. By default yolov5n.yaml."),
+]
+TeacherEpochs = Annotated[
+    float | None,
+    Option(metavar="N", help="Epochs of fine-tuning. By default the recipe's own schedule."),
+]
 
 
 def new_folder(kind: str) -> Path:

@@ -3,25 +3,8 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import RecipeName, Settings
+from commands.options import RecipeName, Settings, TeacherArchitecture, TeacherEpochs, TeacherStart
 from parkfed.errors import ParkfedError
-
-TeacherStart = Annotated[
-    str | None,
-    Option(
-        metavar="WEIGHTS",
-        help="What to fine-tune: a checkpoint's name, a .pt or .safetensors file, or none. "
-        "By default the recipe's teacher.",
-    ),
-]
-TeacherArchitecture = Annotated[
-    str | None,
-    Option(metavar="YAML", help="That of a .safetensors start. By default yolov5n.yaml."),
-]
-TeacherEpochs = Annotated[
-    float | None,
-    Option(metavar="N", help="Epochs of fine-tuning. By default the recipe's own schedule."),
-]
 
 
 def oracle(

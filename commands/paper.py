@@ -3,8 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from commands.options import Data, Settings, new_folder
-from commands.oracle import TeacherArchitecture, TeacherEpochs, TeacherStart
+from commands.options import (
+    Data,
+    Settings,
+    TeacherArchitecture,
+    TeacherEpochs,
+    TeacherStart,
+    new_folder,
+)
 
 
 def paper(

@@ -37,4 +37,3 @@ def simulate(
     from simulations.tables import run_table
 
     Console().print(run_table(simulate(loaded, out, resume=resume), loaded))
-    console.print(f"Report: {RunFolder(out).report_file}", soft_wrap=True)

@@ -10,7 +10,7 @@ student:
   weights: none
   image_size: 320
 training:
-  steps: 12
+  steps: 8
   crop_size: 160
   batch_size: 8
 scoring:

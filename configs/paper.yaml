@@ -25,7 +25,6 @@ training:
   epochs: 1  # in each of the 20 rounds, so that a run resumes at any epoch
   batch_size: 16
   crop_size: none
-  reuse: 1
   alpha: 0
   learning_rate: 0.002  # the optimiser is ours
   weight_decay: 0.0005

@@ -36,24 +36,25 @@ class TrainedCamera:
         if not slots and folder.slots_file(camera).exists():
             slots = folder.slots_file(camera)
         self._slots = read_slots(slots) if slots else None
-        self._min_score = folder.recipe().student.min_score
+        self._config = folder.recipe().student
         self._predictor = load_predictor(student, folder.card(), folder.exports(camera), runtime)
 
     def predict(
         self, frames: Iterable[Path], min_score: float | None = None
     ) -> Iterator[FrameResult | UnreadableFrameError]:
         """One item for each frame, in order. `min_score` does not affect the slots."""
-        min_score = self._min_score if min_score is None else min_score
+        min_score = self._config.min_score if min_score is None else min_score
+        slot_min_score = self._config.slot_min_score
         names = self._predictor.card.class_names
-        for future in self._predictor.detect_files(frames, min(min_score, self._min_score)):
+        for future in self._predictor.detect_files(frames, min(min_score, slot_min_score)):
             try:
                 found = future.result()
             except UnreadableFrameError as error:
                 yield error
                 continue
-            boxes, counted = found.boxes.above(min_score), found.boxes.above(self._min_score)
+            boxes, counted = found.boxes.above(min_score), found.boxes.above(slot_min_score)
             yield FrameResult(
                 boxes,
                 [names[index] for index in boxes.class_ids] if len(names) > 1 else None,
-                self._slots and self._slots.occupancy(counted, found.size_wh),
+                self._slots.occupancy(counted, found.size_wh) if self._slots else None,
             )

@@ -88,17 +88,17 @@ class OracleConfig(Section):
 
 
 class LabelsConfig(Section):
-    frames: PositiveInt | Literal["all"] = 12
+    frames: PositiveInt | Literal["all"] = 8
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
 
 
 class StudentConfig(Section):
-    weights: Annotated[str | None, NoneByName] = "yolov5nu.pt"
+    weights: Annotated[Annotated[str, Field(min_length=1)] | None, NoneByName] = "yolov5nu.pt"
     """A checkpoint's name, a `.pt` or `.safetensors` file, or `none` to start from scratch."""
     architecture: str | None = None
-    """An Ultralytics model YAML, by name or path. By default a `.pt` file's own, or `yolov5n.yaml`."""
+    """An Ultralytics model YAML. By default a `.pt` file's own, or else `yolov5n.yaml`."""
     head_width: Annotated[PositiveInt | None, NoneByName] = 32
     """Channels of a slim detection head. `none` keeps the architecture's own head."""
     frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "body"
@@ -106,7 +106,9 @@ class StudentConfig(Section):
     image_size: StrideMultiple = 640
     """The long side at which the student sees a frame."""
     min_score: Share = 0.3
-    """The student's boxes from this score up count, for precision, recall, slots and `predict`."""
+    """The student's boxes from this score up count for precision, recall and `predict`."""
+    slot_min_score: Share = 0.1
+    """The same for taking a slot. It can be lower, since a weak box on a slot is mostly right."""
 
 
 class AugmentConfig(Section):
@@ -135,8 +137,6 @@ class TrainingConfig(Section):
     """Crops in a step."""
     crop_size: Annotated[StrideMultiple | None, NoneByName] = 256
     """The side of the square crops that are trained on. `none` trains on whole frames."""
-    reuse: PositiveInt = 1
-    """How often a crop is trained on, on average. The frozen layers see it once."""
     learning_rate: Positive = 4e-3
     """AdamW's peak rate. One cosine spans all the rounds."""
     weight_decay: NonNegative = 0.01
@@ -167,7 +167,7 @@ class FederationConfig(Section):
     round_timeout: Positive = 3600
     """Seconds that the coordinator waits for a round's replies."""
     quantisation: NonNegative = 0.5
-    """The step that weight changes are rounded to on the wire, in their own RMS. 0 sends float32."""
+    """The wire rounds weight changes to this share of their RMS. 0 sends float32."""
     privacy: Annotated[PrivacyConfig | None, NoneByName] = None
     """Central differential privacy. `{}` switches it on with the defaults."""
     hostile_cameras: tuple[str, ...] = ()

@@ -1,5 +1,8 @@
 """Which device computes, and in what precision."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 
 from parkfed.errors import ParkfedError
@@ -24,3 +27,19 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def in_float32(function: Callable[..., Any], device: torch.device) -> Callable[..., Any]:
+    """For whatever computes coordinates: bfloat16 rounds those beyond 512 to four pixels."""
+
+    def exact(first: Any, *rest: Any) -> Any:
+        with torch.autocast(device.type, enabled=False):
+            return function(_widened(first), *rest)
+
+    return exact
+
+
+def _widened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _widened(each) for key, each in value.items()}
+    return [_widened(each) for each in value] if isinstance(value, list) else value.float()

@@ -88,5 +88,4 @@ class Trained(Header):
 
 
 def size_in_bytes(content: RecordDict) -> int:
-    records = [*content.array_records.values(), *content.config_records.values()]
-    return sum(record.count_bytes() for record in records)
+    return sum(record.count_bytes() for record in content.values())

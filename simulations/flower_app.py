@@ -1,40 +1,26 @@
-"""The two Flower apps of a simulation. `flwr run` and `parkfed simulate` both run these."""
+"""What `flwr run` loads: the two apps, with the recipe taken from the run config."""
 
-import logging
 import shlex
 from pathlib import Path
 
 from flwr.app import Context
-from flwr.serverapp import Grid, ServerApp
 
 from clients.app import build_client_app
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.progress import console, show_messages
+from parkfed.progress import show_messages
 from parkfed.recipes import load_recipe
-from simulations.server_main import run_simulation
+from simulations.server_app import build_server_app
 from simulations.setup import Setup
 from simulations.site import SimulatedSite
-from simulations.summary import Summary
-from simulations.tables import run_table
-
-log = logging.getLogger(__name__)
-
-client_app = build_client_app(SimulatedSite())
-server_app = ServerApp()
 
 
-@server_app.main()
-def main(grid: Grid, context: Context) -> None:
+def _open_run(context: Context) -> tuple[RunFolder, Setup]:
     show_messages()
-    options = context.run_config
     setup = Setup.load(_recipe(context))
     out = _absolute(context, "out") or Path("runs", f"flwr-{context.run_id}")
-    run = RunFolder.start(out, setup.recipe, resume=bool(options["resume"]))
-    run_simulation(grid, run, setup)
-    console.print(run_table(Summary.read(run), setup.recipe))
-    log.info("The run is in %s", run.path)
+    return RunFolder.start(out, setup.recipe, resume=bool(context.run_config["resume"])), setup
 
 
 def _recipe(context: Context) -> Recipe:
@@ -53,3 +39,7 @@ def _absolute(context: Context, option: str) -> Path | None:
     if text and not Path(text).is_absolute():
         raise ParkfedError(f"Flower runs the app from another folder. Give '{option}' in full.")
     return Path(text) if text else None
+
+
+client_app = build_client_app(SimulatedSite())
+server_app = build_server_app(_open_run)

@@ -37,8 +37,9 @@ class Exam:
     slots: Slots | None
 
     def mark(self, found: Mapping[Path, Detections], min_score: float) -> Scores | None:
+        slots = self.slots
         cases = [
-            Case(truth, found[frame], self.slots and self.slots.centres_xy(read_size_wh(frame)))
+            Case(truth, found[frame], slots.centres_xy(read_size_wh(frame)) if slots else None)
             for frame, truth in self.answers.items()
         ]
         return evaluate(cases, min_score)

@@ -1,5 +1,6 @@
 """Everything that a recipe names, loaded and checked before a run's folder is made."""
 
+import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,8 @@ from strategies.base import Strategy, shared_tensors
 from strategies.local import Local
 from strategies.registry import strategy_of
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -32,9 +35,10 @@ class Setup:
         choose_device(recipe.training.device)
         start = starting_student(recipe.student, list(recipe.classes), recipe.seed)
         if not isinstance(strategy, Local) and not shared_tensors(strategy, *start):
-            raise ParkfedError(
-                f"All that {recipe.strategy.name} shares is frozen, so it would only repeat local. "
-                "Lower student.frozen_layers, or share another part."
+            log.warning(
+                "All that %s shares is frozen, so it is the same as local here. "
+                "Lower student.frozen_layers, or share another part.",
+                recipe.strategy.name,
             )
         dataset = load_dataset(recipe.data, recipe.classes)
         if unknown := set(recipe.federation.hostile_cameras) - set(dataset.cameras):

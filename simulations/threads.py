@@ -12,7 +12,7 @@ def camera_threads(cameras: int) -> Iterator[ThreadPoolExecutor]:
     threads = torch.get_num_threads()
     workers = min(threads, cameras)
     pool = ThreadPoolExecutor(
-        workers, initializer=torch.set_num_threads, initargs=[threads // workers]
+        workers, initializer=torch.set_num_threads, initargs=(threads // workers,)
     )
     try:
         yield pool

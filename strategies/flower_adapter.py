@@ -33,7 +33,7 @@ _VECTOR = "vector"
 class FlowerStrategy(Strategy):
     @abstractmethod
     def build(self) -> flower.Strategy:
-        """A new instance. The arrays that it keeps between rounds are restored onto it."""
+        """A new instance. The numbers and arrays that it keeps between rounds are restored."""
 
     def aggregate(self, round: Round) -> Mapping[str, Weights]:
         return round.to_all(apply_rule(self.build(), round, round.updates))
@@ -63,6 +63,7 @@ def apply_rule(rule: flower.Strategy, round: Round, updates: Sequence[Update]) -
     allow_messages()
     grid = cast(Grid, _FixedNodes(len(updates)))
     _never_wait_for_nodes(rule)
+    as_built = dict(vars(rule))
     _restore(rule, round.state)
     replies = []
     for node, update in enumerate(updates):
@@ -72,7 +73,7 @@ def apply_rule(rule: flower.Strategy, round: Round, updates: Sequence[Update]) -
     with _quiet_flower():
         rule.configure_train(round.number, to_record(before), ConfigRecord(), grid)
         result, _ = rule.aggregate_train(round.number, replies)
-    round.state.update(_arrays_kept_by(rule))
+    round.state.update(_kept_by(rule, as_built))
     if result is None:
         return before
     rest = {} if len(ruled) == len(before) else statistics_of(average(updates))
@@ -96,11 +97,15 @@ def _never_wait_for_nodes(rule: flower.Strategy) -> None:
         _never_wait_for_nodes(wrapped)
 
 
-def _arrays_kept_by(rule: flower.Strategy) -> Weights:
-    """Momentum and the like. With one vector, each is an array, or a list or dict of one."""
+def _kept_by(rule: flower.Strategy, as_built: Mapping[str, object]) -> Weights:
+    """Momentum and the like. Each is a number, an array, or a list or dict of the one vector."""
     kept = {}
     for attribute, value in vars(rule).items():
         match value:
+            case int() | float() if value != as_built.get(attribute):
+                kept[f"{'int' if isinstance(value, int) else 'float'}/{attribute}"] = np.array(
+                    value
+                )
             case np.ndarray():
                 kept[f"array/{attribute}"] = value
             case [np.ndarray() as array]:
@@ -111,6 +116,8 @@ def _arrays_kept_by(rule: flower.Strategy) -> Weights:
 
 
 def _restore(rule: flower.Strategy, state: Weights) -> None:
+    vars(rule).update({name: int(number) for name, number in under("int", state).items()})
+    vars(rule).update({name: float(number) for name, number in under("float", state).items()})
     vars(rule).update(under("array", state))
     vars(rule).update({name: [array] for name, array in under("list", state).items()})
     vars(rule).update({name: {_VECTOR: array} for name, array in under("dict", state).items()})

@@ -20,7 +20,7 @@ TINY = {
     "oracle": {"runtime": "torch", "image_size": 320, "tiles": None},
     "labels": {"frames": 2},
     "student": {"weights": None, "image_size": 128, "head_width": 8},
-    "training": {"steps": 2, "batch_size": 2, "crop_size": 64, "reuse": 1},
+    "training": {"steps": 2, "batch_size": 2, "crop_size": 64},
     "federation": {"rounds": 2},
     "strategy": "fedavg",
     "scoring": {"oracle": False},

@@ -9,7 +9,7 @@ import transformers
 from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError, first_line
-from parkfed.hardware import has_bfloat16
+from parkfed.hardware import has_bfloat16, in_float32
 
 
 class LogitsAndBoxes(torch.nn.Module):
@@ -43,6 +43,9 @@ def load_in_torch(name: str, device: torch.device) -> QueryTeacher:
 
 def run_in_torch(card: ModelCard, model: LogitsAndBoxes, device: torch.device) -> QueryTeacher:
     model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for name, module in model.named_modules():
+        if "bbox" in name and isinstance(module, torch.nn.Linear):
+            module.forward = in_float32(module.forward, device)  # type: ignore[method-assign]
 
     def network(batch: Floats) -> tuple[Floats, Floats]:
         pixel_values = torch.from_numpy(batch).to(device, memory_format=torch.channels_last)

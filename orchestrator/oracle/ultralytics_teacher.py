@@ -7,8 +7,8 @@ from ultralytics.nn.modules import Detect, RTDETRDecoder
 from orchestrator.oracle.teacher import Candidates
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, fit_within, resize, size_wh_of
-from parkfed.hardware import has_bfloat16
-from parkfed.student.checkpoints import Network, load_network
+from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.student.checkpoints import load_network
 from parkfed.student.decoding import letterbox
 from parkfed.student.network import to_batch
 
@@ -29,7 +29,7 @@ class UltralyticsTeacher:
         self._stride = int(network.stride.max())
         self._device = device
         self._network = network.fuse(verbose=False).to(device, memory_format=torch.channels_last)
-        _keep_in_float32(head, device)
+        head.forward = in_float32(head.forward, device)
 
     def look(self, pixels: Pixels, long_side: int | None) -> Candidates:
         size = long_side or self._default_size
@@ -51,9 +51,3 @@ class UltralyticsTeacher:
         with torch.inference_mode(), precision:
             decoded, raw = self._network(to_batch(pixels[None], device))
         return decoded, raw
-
-
-def _keep_in_float32(head: Network, device: torch.device) -> None:
-    """In bfloat16, a coordinate beyond 512 is rounded to a multiple of four pixels."""
-    forward = torch.autocast(device.type, enabled=False)(head.forward)
-    head.forward = lambda features, *rest: forward([each.float() for each in features], *rest)

@@ -46,7 +46,7 @@ def export_checked(
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
         draft = Path(scratch, "export")
-        data = _calibration_set(calibration, card, Path(scratch, "data")) if int8 else None
+        data = calibration_set(calibration, card, Path(scratch, "data")) if int8 else None
         model = convert(original.file, format, input_wh, draft, data)
         record = ExportRecord(
             format=format,
@@ -91,7 +91,7 @@ def convert(
         copy.unlink()
 
 
-def _calibration_set(frames: Sequence[Path], card: StudentCard, folder: Path) -> Path:
+def calibration_set(frames: Sequence[Path], card: StudentCard, folder: Path) -> Path:
     """The frames as the student will see them, as a dataset for Ultralytics."""
     (folder / "images").mkdir(parents=True)
     for index, frame in enumerate(frames):

@@ -13,6 +13,7 @@ from ultralytics.utils.torch_utils import fuse_conv_and_bn
 
 from parkfed.detections import Detections, Floats
 from parkfed.frames import Pixels
+from parkfed.hardware import in_float32
 from parkfed.student.blueprint import Blueprint
 from parkfed.student.checkpoints import Network
 from parkfed.student.network import build_network, get_weights, set_weights, to_batch
@@ -72,7 +73,8 @@ class SplitStudent:
             "bboxes": np.hstack([boxes.centres_xy, boxes.sizes_wh]),
         }
         tensors = {key: torch.from_numpy(array).float() for key, array in batch.items()}
-        terms, _ = self._criterion(self._head_output(features, training=True), tensors)
+        criterion = in_float32(self._criterion, self.device)
+        terms, _ = criterion(self._head_output(features, training=True), tensors)
         total: Tensor = terms.sum()
         return total / len(targets)
 

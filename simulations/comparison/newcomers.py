@@ -39,7 +39,7 @@ def join(
         seed=recipe.seed,
         from_fleet={n: _map50(from_fleet, n, folder / f"from-fleet-{n}") for n in LABEL_COUNTS},
         alone={n: _map50(alone, n, folder / f"alone-{n}") for n in LABEL_COUNTS},
-        from_neighbours=local and mean_map50(local.cameras[camera].other_students.values()),
+        from_neighbours=mean_map50(local.cameras[camera].other_students.values() if local else ()),
     )
 
 

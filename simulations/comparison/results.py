@@ -93,4 +93,4 @@ class Comparison(BaseModel):
 
     def neighbours_map50(self) -> float | None:
         spread = Spread.of(newcomer.from_neighbours for newcomer in self.newcomers)
-        return spread and spread.mean
+        return spread.mean if spread else None

@@ -3,6 +3,7 @@
 from rich.table import Table
 
 from simulations.comparison.results import Comparison
+from simulations.report.plot import spread_note
 from simulations.tables import figure, plain_table, score_title
 
 RANKING_HEADER = ["Strategy", "mAP50", "mAP50-95", "Monitored", "Other cameras", "Seconds", "MB"]
@@ -25,7 +26,7 @@ def joining_rows(comparison: Comparison) -> list[list[str]]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     runs = next(iter(comparison.runs.values()))
     title = score_title(runs[0], comparison.recipe)
-    note = f"Mean and standard deviation over {len(runs)} seeds"
+    note = spread_note(len(runs))
     tables = [plain_table(title, RANKING_HEADER, ranking_rows(comparison), note)]
     if comparison.newcomers:
         title = f"mAP50 of a camera that joins {comparison.fleet_strategy}"

@@ -1,4 +1,4 @@
-"""A comparison's contestants: a strategy's name, perhaps with settings, as in `blend[amount=0.2]`."""
+"""What is compared: a strategy's name, perhaps with settings, as in `blend[amount=0.2]`."""
 
 import hashlib
 import re

@@ -1,11 +1,13 @@
-"""What the ServerApp does in a simulation: start the oracle, coordinate, then score."""
+"""The ServerApp of a simulation: it starts the oracle, coordinates the rounds, and scores."""
 
+import logging
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from flwr.serverapp import Grid
+from flwr.app import Context
+from flwr.serverapp import Grid, ServerApp
 
 from orchestrator.coordinator import Coordinator
 from orchestrator.oracle.server import OracleService, serve
@@ -25,8 +27,22 @@ from simulations.summary import CameraResult, Summary
 from simulations.threads import camera_threads
 from strategies.privacy import Private
 
+log = logging.getLogger(__name__)
 
-def run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
+
+def build_server_app(open_run: Callable[[Context], tuple[RunFolder, Setup]]) -> ServerApp:
+    app = ServerApp()
+
+    @app.main()
+    def main(grid: Grid, context: Context) -> None:
+        run, setup = open_run(context)
+        _run_simulation(grid, run, setup)
+        log.info("Report: %s", run.report_file)
+
+    return app
+
+
+def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
     with run.in_use(), with_an_oracle(setup.recipe) as recipe:
         if run.summary_file.exists():
             return
@@ -60,6 +76,8 @@ def run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
         write_run_report(run, summary)
         write_atomically(run.summary_file, summary.model_dump_json(indent=1))  # marks the end
         shutil.rmtree(run.state)
+        if summary.student:
+            log.info("Mean mAP50 against the %s: %.3f", setup.reference, summary.student.map50)
 
 
 @contextmanager

@@ -1,0 +1,73 @@
+"""Time and memory as the work grows, and what the light commands take."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.bench import Bench, Row, Side
+from benchmarks.processes import Cost, run_on_ray, run_parkfed
+from orchestrator.run_folder import RunFolder
+from parkfed.recipes import changed, load_recipe, to_yaml
+from simulations.datasets.loading import load_dataset
+from simulations.server_app import with_an_oracle
+from simulations.summary import Summary
+
+_SMALL = {
+    "oracle.image_size": 256,
+    "labels.frames": 1,
+    "data.rendered.test_frames": 1,
+    "training.steps": 1,
+    "federation.rounds": 2,
+}
+
+
+def cameras(bench: Bench) -> Iterator[Row]:
+    """A short schedule from scratch, so that whatever grows beside the training shows."""
+    for count in (9, 30, 90):
+        recipe = _write_recipe(
+            bench, {"data.rendered.cameras": count, "data.rendered.train_frames": 2}
+        )
+        out = bench.folder / f"{count}"
+        yield from _rows(
+            f"{count} cameras in process", run_parkfed(["simulate", recipe, "--out", out])
+        )
+        out = bench.folder / f"{count}-ray"
+        cost = run_on_ray({"recipe": recipe, "out": out}, nodes=count)
+        Summary.read(RunFolder.open(out))  # `flwr run` exits 0 even if the run failed
+        yield from _rows(f"{count} cameras on Ray", cost)
+
+
+def frames(bench: Bench) -> Iterator[Row]:
+    for count in (20, 200):
+        recipe = _write_recipe(bench, {"data.rendered.train_frames": count})
+        out = bench.folder / f"{count}"
+        yield from _rows(
+            f"{count} frames a camera", run_parkfed(["simulate", recipe, "--out", out])
+        )
+    pictures = [frame for split in bench.dataset.cameras.values() for frame in split.train]
+    predict = ["predict", out, "--camera", "camera1"]
+    run_parkfed([*predict, pictures[0]])  # converts the student
+    for count in (1, len(pictures)):
+        yield from _rows(f"predict, {count} frames", run_parkfed([*predict, *pictures[:count]]))
+    yield Row("parkfed --help", "s", Side(min(run_parkfed(["--help"]).seconds for _ in range(3))))
+
+
+def camera_memory(bench: Bench) -> Iterator[Row]:
+    """An upper bound on a camera's round: the process also coordinates and scores."""
+    one_camera = {"data.cameras": ["camera1"], "federation.rounds": 1, "scoring.oracle": False}
+    with with_an_oracle(bench.recipe("cnrpark", one_camera)) as recipe:
+        file = bench.folder / "recipe.yaml"
+        file.write_text(to_yaml(recipe), encoding="utf-8")
+        cost = run_parkfed(["simulate", file, "--out", bench.folder / "run"])
+    yield Row("A camera's round, peak memory", "MB", Side(cost.peak_megabytes))
+
+
+def _write_recipe(bench: Bench, changes: dict[str, int]) -> Path:
+    recipe = changed(load_recipe("demo"), _SMALL | changes)
+    dict(load_dataset(recipe.data, recipe.classes).cameras)  # rendering is not what is measured
+    file = bench.folder / "recipe.yaml"
+    file.write_text(to_yaml(recipe), encoding="utf-8")
+    return file
+
+
+def _rows(work: str, cost: Cost) -> list[Row]:
+    return [Row(work, "s", Side(cost.seconds)), Row(work, "MB", Side(cost.peak_megabytes))]

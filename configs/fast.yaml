@@ -1,0 +1,13 @@
+# CNRPark-EXT in well under a minute on two cores, for trying many ideas.
+extends: cnrpark
+labels:
+  frames: 1
+student:
+  image_size: 640
+training:
+  steps: 10
+  batch_size: 2
+  crop_size: 192
+  learning_rate: 0.006
+scoring:
+  oracle: false

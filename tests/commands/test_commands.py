@@ -1,0 +1,209 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from ultralytics import YOLO
+
+from commands.main import main
+from orchestrator.run_folder import RunFolder
+from parkfed.detections import Detections
+from parkfed.oracle.client import connect
+from parkfed.recipes import changed
+from parkfed.student import export
+from simulations.datasets.loading import load_dataset
+from simulations.scoring import exam_from_truth
+from simulations.simulate import simulate
+from simulations.summary import Summary
+
+PARKFED = Path(sys.executable).with_name("parkfed")
+LEARNS = {
+    "data.cameras": ["camera1"],
+    "labels.frames": 4,
+    "student": {"image_size": 256, "head_width": 16},
+    "training": {"steps": 60, "crop_size": 128, "batch_size": 4},
+}
+
+
+@pytest.fixture
+def parkfed(monkeypatch, capsys):
+    """Runs the command line in this process. Gives its exit code or message, and its output."""
+    monkeypatch.setattr("parkfed.progress.show_messages", lambda: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["parkfed", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code, capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def trained(tiny, tmp_path_factory):
+    out = tmp_path_factory.mktemp("trained")
+    simulate(changed(tiny, LEARNS), out)
+    return out
+
+
+@pytest.fixture(scope="module")
+def exam(tiny):
+    return exam_from_truth(load_dataset(tiny.data, tiny.classes), "camera1")
+
+
+@pytest.fixture
+def predict(parkfed, trained):
+    def run(*arguments):
+        code, output = parkfed("predict", trained, "--camera", "camera1", *arguments)
+        assert code == 0
+        return [json.loads(line) for line in output.splitlines()]
+
+    return run
+
+
+def boxes_of(line):
+    rows = np.reshape(line["boxes"], (-1, 5))
+    return Detections.of(rows[:, :4], rows[:, 4])
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, commands.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "flwr", "numpy", "pydantic"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            ["simulate", "--set", "training.stepz=1"],
+            "no setting training.stepz. Did you mean steps",
+        ),
+        (["simulate", "--strategy", "fedavgg"], "Did you mean fedavg"),
+        (["simulate", "nonesuch"], "no recipe 'nonesuch'"),
+        (["simulate", "--data", "nowhere", "--set", "student.weights=none"], "nowhere"),
+        (["simulate", "--resume"], "--resume needs --out"),
+        (["predict", "nowhere", "--camera", "a", "frame.jpg"], "nowhere is not a run"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(
+    parkfed, tmp_path, monkeypatch, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    code, output = parkfed(*arguments)
+    assert message in code
+    assert (code.count("\n"), output, list(tmp_path.iterdir())) == (0, "", [])
+
+
+def test_strategies_lists_names_and_settings(parkfed):
+    _, output = parkfed("strategies")
+    assert "\ntrimmed-mean\n" in output
+    assert "strategy.amount=0.5  How far" in output
+
+
+def test_a_killed_run_resumes(parkfed, tiny_recipe_file, tmp_path):
+    command = [
+        PARKFED,
+        "simulate",
+        tiny_recipe_file,
+        "--set",
+        "federation.rounds=5",
+        "--out",
+        tmp_path,
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Round 2 of 5: loss"))
+        process.send_signal(signal.SIGKILL)
+    assert not (tmp_path / "summary.json").exists()
+    code, table = parkfed("simulate", "--out", tmp_path, "--resume")
+    assert code == 0
+    assert "not accuracy" in table
+    assert [record.number for record in Summary.read(RunFolder.open(tmp_path)).rounds] == [
+        1,
+        2,
+        3,
+        4,
+        5,
+    ]
+
+
+def test_the_oracle_serves_alone(trained, tiny, exam):
+    teacher = f"oracle.teacher={trained / 'students/camera1.pt'}"
+    settings = ["--set", teacher, "--set", "oracle.image_size=256", "--set", "oracle.tiles=none"]
+    with subprocess.Popen(
+        [PARKFED, "oracle", "--port", "0", *settings], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            address = next(line for line in process.stderr if "listening" in line).split()[-1]
+            with connect(changed(tiny, {"oracle.address": address})) as oracle:
+                found = {frame: oracle.label(frame.read_bytes()) for frame in exam.answers}
+        finally:
+            process.terminate()
+    assert exam.mark(found, 0.3).map50 > 0.6
+
+
+@pytest.mark.parametrize("runtime", ["torch", "auto", "onnx"])
+def test_predict_gives_the_score_in_the_summary(predict, trained, exam, runtime):
+    lines = predict("--min-score", 0.01, "--runtime", runtime, *exam.answers)
+    scores = exam.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3)
+    assert scores.map50 == pytest.approx(
+        Summary.read(RunFolder.open(trained)).student.map50, abs=0.02
+    )
+    assert scores.map50 > 0.6
+
+
+def test_plain_ultralytics_finds_the_same_boxes(predict, trained, exam):
+    frame = exam.busiest_frame()
+    theirs = YOLO(trained / "students/camera1.pt").predict(frame, conf=0.3, iou=0.5)[0].boxes
+    ours = boxes_of(predict(frame)[0])
+    assert np.median(ours.iou(Detections.of(theirs.xyxy)).max(axis=1)) > 0.8
+
+
+def test_min_score_changes_the_boxes_and_not_the_slots(predict, exam):
+    (low,), (high,) = (predict("--min-score", score, exam.busiest_frame()) for score in (0.01, 1))
+    assert low["boxes"]
+    assert not high["boxes"]
+    assert low["slots"] == high["slots"]
+    assert any(low["slots"].values())
+    assert set(low) == {"frame", "boxes", "slots"}
+
+
+def test_predict_answers_in_the_upright_frame_as_named(predict, exam, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(exam.busiest_frame()).rotate(90, expand=True).save(tmp_path / "a.png", exif=exif)
+    upright, sideways = predict(exam.busiest_frame(), f"{tmp_path}/./a.png")
+    assert sideways["frame"] == f"{tmp_path}/./a.png"
+    assert sideways["boxes"] == upright["boxes"]
+
+
+def test_predict_goes_on_past_a_bad_frame_and_fails(parkfed, trained, exam):
+    code, output = parkfed(
+        "predict", trained, "--camera", "camera1", "gone.jpg", exam.busiest_frame()
+    )
+    assert code == 1
+    assert json.loads(output)["frame"] == str(exam.busiest_frame())
+
+
+@pytest.mark.parametrize("options", [["onnx"], ["ncnn"], ["openvino", "--int8"]], ids=" ".join)
+def test_predict_uses_a_checked_export(parkfed, predict, trained, exam, monkeypatch, options):
+    monkeypatch.setattr(export, "MIN_AGREEMENT", 0.8)  # this student has barely trained
+    code, output = parkfed("export", trained, "--camera", "camera1", "--format", *options)
+    assert code == 0
+    assert Path(output.strip()).exists()
+    monkeypatch.setattr("parkfed.student.fastest._converted", None)
+    lines = predict("--min-score", 0.01, "--runtime", options[0], *exam.answers)
+    assert exam.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3).map50 > 0.6
+
+
+def test_an_export_that_lost_accuracy_is_refused(parkfed, trained, tiny, tmp_path, monkeypatch):
+    simulate(changed(tiny, LEARNS | {"training": {"steps": 1}}), tmp_path)
+    convert, untrained = export.convert, tmp_path / "students/camera1.pt"
+    monkeypatch.setattr(export, "convert", lambda _, *rest: convert(untrained, *rest))
+    code, _ = parkfed("export", trained, "--camera", "camera1", "--format", "openvino")
+    assert "is not kept" in code
+    assert not (trained / "exports/camera1/openvino").exists()
