@@ -1,8 +1,11 @@
 """What `flwr run` loads: the two apps, with the recipe taken from the run config."""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
+import ray
+import torch
 from flwr.app import Context
 
 from clients.app import build_client_app
@@ -43,3 +46,10 @@ def _absolute(context: Context, option: str) -> Path | None:
 
 client_app = build_client_app(SimulatedSite())
 server_app = build_server_app(_open_run)
+
+
+@client_app.lifespan()
+def _keep_to_the_cores_that_ray_gave(context: Context) -> Iterator[None]:
+    cores = ray.get_runtime_context().get_assigned_resources()["CPU"]
+    torch.set_num_threads(max(1, int(cores)))
+    yield

@@ -10,6 +10,7 @@ from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError, first_line
 from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.progress import console
 
 
 class LogitsAndBoxes(torch.nn.Module):
@@ -26,6 +27,8 @@ class LogitsAndBoxes(torch.nn.Module):
 
 def load_pretrained(name: str) -> tuple[ModelCard, LogitsAndBoxes]:
     transformers.logging.set_verbosity_error()
+    if not console.is_terminal:
+        transformers.logging.disable_progress_bar()
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(name)
         detector = transformers.AutoModelForObjectDetection.from_pretrained(name)

@@ -69,7 +69,7 @@ def ultralytics_runner(file: Path, device_name: str = "auto") -> Runner:
     from parkfed.student.network import to_batch
 
     device = choose_device(device_name)
-    model = load_network(str(file), "the run") if file.suffix == ".pt" else file
+    model = load_network(str(file), "the run") if file.suffix == ".pt" else str(file)
     backend = AutoBackend(model, device, verbose=False).eval()
     one_at_a_time = threading.Lock()
 

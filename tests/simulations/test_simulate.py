@@ -103,7 +103,7 @@ def test_the_seed_decides_the_result(run, tiny, tmp_path):
 def test_every_strategy_runs_with_equal_labels_and_steps(run, strategy):
     out, summary = run(strategy=strategy) if strategy != "fedavg" else run()
     one_model = {"fedavg", "fedprox", "fedavgm", "fedadam", "median", "trimmed-mean", "pooled"}
-    distinct = len(np.unique(students(out), axis=0))
+    distinct = len({student.tobytes() for student in students(out)})
     assert distinct == (1 if strategy in {*one_model, "clustered"} else 3)
     assert sum(record.steps for record in summary.rounds) == 12
     assert sum(summary.preparation.labelled_frames.values()) == 6
@@ -132,9 +132,9 @@ def test_the_custom_strategy_in_the_docs(run):
 
 
 def test_partial_participation(run):
-    _, summary = run(federation__participation=0.34, federation__rounds=4)
-    assert [len(record.losses) for record in summary.rounds] == [1, 1, 1, 1]
-    assert len({camera for record in summary.rounds for camera in record.losses}) > 1
+    _, summary = run(federation__participation=0.67, federation__rounds=4)
+    assert [len(record.losses) for record in summary.rounds] == [2, 2, 2, 2]
+    assert len({camera for record in summary.rounds for camera in record.losses}) == 3
 
 
 def test_privacy_reports_epsilon(run):
