@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The tested pair. The package itself allows others, for boards that need their own builds.
 TORCH := torch==2.14.1 torchvision==0.29.1
+CONFIG ?= recipe="demo"
 
-.PHONY: demo test lint bench proto
+.PHONY: demo test lint flwr-run bench proto
 
 demo: .venv/.installed-openvino
 	$(BIN)/parkfed simulate demo
@@ -16,6 +17,14 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# `flwr run .` with the calls that Flower and Ray make unasked switched off. Importing parkfed sets
+# their switches, and Ray leaves the clouds' metadata addresses alone if its home has that file.
+flwr-run: .venv/.installed-ray
+	mkdir -p .venv/home && echo '{}' > .venv/home/ray_bootstrap_config.yaml
+	export XDG_CACHE_HOME="$${XDG_CACHE_HOME:-$$HOME/.cache}" PATH="$(CURDIR)/$(BIN):$$PATH"; \
+	HOME="$(CURDIR)/.venv/home" python -c 'import os, sys, parkfed; os.execvp("flwr", sys.argv[1:])' \
+		flwr run . --stream -c '$(CONFIG)' --federation-config 'num-supernodes=9 client-resources-num-cpus=1'
 
 # make bench DATA=cnrpark-ext WEIGHTS=yolov5nu.pt [ONLY="oracle camera"]
 bench: .venv/.installed-dev

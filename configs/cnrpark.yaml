@@ -3,5 +3,3 @@ data:
   kind: cnrpark
   # Overcast, sunny and rainy days that are never trained on.
   test_days: [2015-11-20, 2015-11-25, 2015-11-27, 2016-01-08, 2016-01-15]
-student:
-  image_size: 800  # the far rows of cars are small

@@ -3,7 +3,7 @@ extends: cnrpark
 labels:
   frames: 1
 student:
-  image_size: 640
+  frozen_layers: body  # only the head learns
 training:
   steps: 10
   batch_size: 2

@@ -39,7 +39,7 @@ class Coordinator:
         self._recipe = recipe
         self._strategy = strategy
         self._fleet = Fleet(grid, self._run, recipe.federation.round_timeout)
-        self._file = run.state / "checkpoint.safetensors"
+        self._file = run.checkpoint_file
         if self._file.exists():
             self._checkpoint = Checkpoint.load(self._file)
             if sorted(self._checkpoint.models) != self._fleet.cameras:

@@ -25,23 +25,22 @@ class RunFolder:
 
     @classmethod
     def start(cls, path: Path, recipe: Recipe, *, resume: bool = False) -> Self:
-        """A new run, or with `resume` the one that is there. No result is ever overwritten."""
-        if (path / _MARKER).exists():
+        """A new run, or with `resume` the one that is there. One that got nowhere is replaced."""
+        run = cls(path.resolve())
+        if not (path / _MARKER).exists():
+            if path.exists() and (path.is_file() or any(path.iterdir())):
+                raise ParkfedError(f"{path} exists and is not a run. Choose another --out.")
+        elif run.checkpoint_file.exists() or run.summary_file.exists():
             if not resume:
                 raise ParkfedError(f"{path} holds a run. Add --resume, or choose another --out.")
-            run = cls.open(path)
-            if key := _first_difference(run.recipe().model_dump(), recipe.model_dump()):
+            if key := _first_difference(cls.open(path).recipe().model_dump(), recipe.model_dump()):
                 raise ParkfedError(
                     f"{path} was started with another {key}. "
                     "Resume it with the same settings, or choose another --out."
                 )
-            write_atomically(run.recipe_file, to_yaml(recipe))
-            return run
-        if path.exists() and (path.is_file() or any(path.iterdir())):
-            raise ParkfedError(f"{path} exists and is not a run. Choose another --out.")
-        run = cls(path.resolve())
-        write_atomically(run.recipe_file, to_yaml(recipe))
         write_atomically(run.path / _MARKER, json.dumps({"format_version": FORMAT_VERSION}))
+        with run.in_use():
+            write_atomically(run.recipe_file, to_yaml(recipe))
         return run
 
     @classmethod
@@ -88,6 +87,10 @@ class RunFolder:
     def state(self) -> Path:
         """What a resume needs. It is removed when the run has finished."""
         return self.path / "state"
+
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.state / "checkpoint.safetensors"
 
     def student_file(self, camera: str) -> Path:
         return self.path / "students" / f"{camera}.pt"

@@ -56,6 +56,12 @@ class DataConfig(Section):
     """`cnrpark`: days left out altogether, such as the test days while you tune."""
     rendered: RenderedConfig = RenderedConfig()
 
+    @model_validator(mode="after")
+    def _never_ignore_a_path(self) -> Self:
+        if self.kind == "rendered" and self.path:
+            raise ValueError("This recipe renders its frames. Leave out the recipe to use --data")
+        return self
+
 
 class TilesConfig(Section):
     grid: Annotated[int, Field(ge=2, le=8)] = 2
@@ -88,7 +94,7 @@ class OracleConfig(Section):
 
 
 class LabelsConfig(Section):
-    frames: PositiveInt | Literal["all"] = 8
+    frames: PositiveInt | Literal["all"] = 16
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
@@ -101,7 +107,7 @@ class StudentConfig(Section):
     """An Ultralytics model YAML. By default a `.pt` file's own, or else `yolov5n.yaml`."""
     head_width: Annotated[PositiveInt | None, NoneByName] = 32
     """Channels of a slim detection head. `none` keeps the architecture's own head."""
-    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "body"
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "backbone"
     """A count, `backbone`, or `body` (backbone and neck). From scratch, nothing is frozen."""
     image_size: StrideMultiple = 640
     """The long side at which the student sees a frame."""
@@ -129,7 +135,7 @@ class AugmentConfig(Section):
 
 
 class TrainingConfig(Section):
-    steps: PositiveInt = 20
+    steps: PositiveInt = 25
     """Optimiser steps of each camera in a round."""
     epochs: Positive | None = None
     """Passes over the labelled frames in a round, in place of `steps`."""

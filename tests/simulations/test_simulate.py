@@ -189,7 +189,7 @@ def test_an_unreachable_oracle_is_named_and_can_be_corrected(tiny, tmp_path):
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(ParkfedError, match=f"oracle at {address} does not answer"):
             simulate(changed(tiny, {"oracle.address": address}), tmp_path)
-    assert len(simulate(tiny, tmp_path, resume=True).rounds) == 2
+    assert len(simulate(tiny, tmp_path).rounds) == 2
 
 
 def test_with_alpha_0_a_camera_is_given_no_label_and_no_test_frame(run, tiny, monkeypatch):
