@@ -19,8 +19,7 @@ from parkfed.student.decoding import PAD_COLOUR
 Examples = Mapping[Path, Detections]
 
 _DECODED_FRAMES = 64
-_AIMED_AT_A_BOX = 0.7  # the share of the crops; the others learn the background
-_MIN_VISIBLE = 0.3  # the share of a box that must be in the crop for it to stay a target
+_MIN_VISIBLE = 0.5  # the share of a box that must be in the crop for it to stay a target
 
 
 def random_crops(
@@ -42,13 +41,15 @@ def random_crops(
             [fit_within(read_size_wh(f), image_size) for f in frames], axis=0
         ).tolist()
     width, height = (side + -side % stride for side in wanted_wh)
+    # A busy frame teaches more than an empty one, or one too dark for the oracle.
+    worth = np.array([len(boxes) + 1 for boxes in examples.values()])
+    chances = worth / worth.sum()
     while True:
-        for index in rng.permutation(len(frames)):
-            pixels, boxes = load(frames[index])
-            matrix = _random_view(size_wh_of(pixels), (width, height), boxes, config.augment, rng)
-            crop = _warp(pixels, matrix, (width, height))
-            targets = transform_boxes(boxes, matrix, (width, height)).scaled(1 / width, 1 / height)
-            yield _relight(crop, config.augment, rng), targets
+        pixels, boxes = load(frames[rng.choice(len(frames), p=chances)])
+        matrix = _random_view(size_wh_of(pixels), (width, height), config.augment, rng)
+        crop = _warp(pixels, matrix, (width, height))
+        targets = transform_boxes(boxes, matrix, (width, height)).scaled(1 / width, 1 / height)
+        yield _relight(crop, config.augment, rng), targets
 
 
 def transform_boxes(
@@ -71,18 +72,14 @@ def _warp(pixels: Pixels, matrix: NDArray[np.float64], size_wh: tuple[int, int])
 def _random_view(
     frame_wh: tuple[int, int],
     crop_wh: tuple[int, int],
-    boxes: Detections,
     config: AugmentConfig,
     rng: Generator,
 ) -> NDArray[np.float64]:
     zoom = config.zoom ** rng.uniform(-1, 1)
     reach = np.divide(crop_wh, 2 * zoom)
-    if len(boxes) and rng.random() < _AIMED_AT_A_BOX:
-        centre = rng.choice(boxes.centres_xy) + rng.uniform(-0.8, 0.8, 2) * reach
-    else:
-        centre = rng.uniform(0, frame_wh)
     margin = np.minimum(reach, np.divide(frame_wh, 2))
-    centre = centre.clip(margin, frame_wh - margin)
+    # Clipped rather than drawn inside, so that the edges are seen as often as the middle.
+    centre = rng.uniform(0, frame_wh, 2).clip(margin, frame_wh - margin)
 
     rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(-1, 1) * config.rotation, zoom)[:, :2]
     shear_x, shear_y = np.tan(np.radians(rng.uniform(-1, 1, 2) * config.shear))

@@ -2,8 +2,6 @@
 extends: cnrpark
 labels:
   frames: 1
-student:
-  frozen_layers: body  # only the head learns
 training:
   steps: 10
   batch_size: 2

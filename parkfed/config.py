@@ -94,7 +94,7 @@ class OracleConfig(Section):
 
 
 class LabelsConfig(Section):
-    frames: PositiveInt | Literal["all"] = 16
+    frames: PositiveInt | Literal["all"] = 12
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
@@ -107,7 +107,7 @@ class StudentConfig(Section):
     """An Ultralytics model YAML. By default a `.pt` file's own, or else `yolov5n.yaml`."""
     head_width: Annotated[PositiveInt | None, NoneByName] = 32
     """Channels of a slim detection head. `none` keeps the architecture's own head."""
-    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "backbone"
+    frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "body"
     """A count, `backbone`, or `body` (backbone and neck). From scratch, nothing is frozen."""
     image_size: StrideMultiple = 640
     """The long side at which the student sees a frame."""
@@ -135,9 +135,9 @@ class AugmentConfig(Section):
 
 
 class TrainingConfig(Section):
-    steps: PositiveInt = 25
+    steps: PositiveInt = 30
     """Optimiser steps of each camera in a round."""
-    epochs: Positive | None = None
+    epochs: Annotated[Positive | None, NoneByName] = None
     """Passes over the labelled frames in a round, in place of `steps`."""
     batch_size: PositiveInt = 4
     """Crops in a step."""

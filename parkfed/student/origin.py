@@ -17,6 +17,8 @@ from parkfed.student.network import build_network, get_weights
 from parkfed.weights import Weights, select, shapes_of
 
 DEFAULT_ARCHITECTURE = "yolov5n.yaml"
+# Half of Ultralytics' bins for a box's side. Large objects then fall to the coarse feature maps.
+_SLIM_BINS = 8
 
 
 def starting_student(
@@ -28,7 +30,8 @@ def starting_student(
     else:
         architecture = own_architecture
     if config.head_width:
-        architecture = architecture | {HEAD_WIDTH_KEY: config.head_width}
+        bins = min(architecture.get("reg_max", _SLIM_BINS), _SLIM_BINS)
+        architecture = architecture | {HEAD_WIDTH_KEY: config.head_width, "reg_max": bins}
     blueprint = Blueprint(
         architecture=architecture,
         class_names=list(class_names),
