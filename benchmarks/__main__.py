@@ -1,5 +1,6 @@
 """`make bench`, or `python -m benchmarks --data DIR --weights FILE [NAME]...`."""
 
+import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -32,10 +33,16 @@ def main(
     if unknown := set(names or ()) - set(BENCHMARKS):
         raise typer.BadParameter(f"{min(unknown)} is not one of: {', '.join(BENCHMARKS)}")
     print("| Work | parkfed | mAP50 | Peer | mAP50 | Ratio |\n|---|---|---|---|---|---|")
+    failed = False
     for name in names or BENCHMARKS:
         with TemporaryDirectory() as folder:
-            for row in BENCHMARKS[name](Bench(data, weights, Path(folder))):
-                print(_markdown(row), flush=True)
+            try:
+                for row in BENCHMARKS[name](Bench(data, weights, Path(folder))):
+                    print(_markdown(row), flush=True)
+            except Exception:
+                logging.exception("%s failed", name)
+                failed = True
+    raise typer.Exit(failed)
 
 
 def _markdown(row: Row) -> str:
@@ -44,6 +51,8 @@ def _markdown(row: Row) -> str:
         return [amount, f"{side.map50:.3f}" if side and side.map50 is not None else ""]
 
     ratio = f"{row.peer.amount / row.ours.amount:.1f}x" if row.peer else ""
+    if row.peer and (row.ours.map50 or 1) < (row.peer.map50 or 0):
+        ratio += ", less accurate"
     return f"| {' | '.join([row.work, *cells(row.ours), *cells(row.peer), ratio])} |"
 
 

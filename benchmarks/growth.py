@@ -5,10 +5,14 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.processes import Cost, run_on_ray, run_parkfed
+from clients.frame_choice import choose_frames
+from clients.label_store import LabelStore
 from orchestrator.run_folder import RunFolder
+from parkfed.oracle.client import connect
 from parkfed.recipes import changed, load_recipe, to_yaml
 from simulations.datasets.loading import load_dataset
 from simulations.server_app import with_an_oracle
+from simulations.site import label_folder
 from simulations.summary import Summary
 
 _SMALL = {
@@ -62,10 +66,15 @@ def camera_memory(bench: Bench) -> Iterator[Row]:
 
 
 def _write_recipe(bench: Bench, changes: dict[str, int]) -> Path:
+    """Also renders and labels its frames, so that every run finds the same in the cache."""
     recipe = changed(load_recipe("demo"), _SMALL | changes)
-    dict(load_dataset(recipe.data, recipe.classes).cameras)  # rendering is not what is measured
+    cameras = load_dataset(recipe.data, recipe.classes).cameras
     file = bench.folder / "recipe.yaml"
     file.write_text(to_yaml(recipe), encoding="utf-8")
+    with with_an_oracle(recipe) as served, connect(served) as oracle:
+        for split in cameras.values():
+            for frame in choose_frames(split.train, recipe.labels.frames).frames:
+                LabelStore(label_folder(), oracle).labels(frame)
     return file
 
 

@@ -92,5 +92,11 @@ def _ours(bench: Bench, run: Path, frames: list[Path]) -> Side:
 def _peer(bench: Bench, export: Path, frames: list[Path]) -> Side:
     model, size = YOLO(export, task="detect"), _INPUT_WH[::-1]
     map50 = bench.map50(lambda frame: peers.predict(model, frame, imgsz=size))
-    _, seconds = timed(lambda: [peers.predict(model, f, imgsz=size, conf=0.3) for f in frames])
+    listing = bench.folder / "frames.txt"  # from a listing, it decodes ahead while it computes
+    listing.write_text("\n".join(map(str, frames)), encoding="utf-8")
+    options = {"imgsz": size, "conf": 0.3, "verbose": False}
+    seconds = min(
+        timed(lambda: [len(model.predict(frame, **options)) for frame in frames])[1],
+        timed(lambda: [len(each) for each in model.predict(listing, stream=True, **options)])[1],
+    )
     return Side(1000 * seconds / len(frames), map50)

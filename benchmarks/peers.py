@@ -11,26 +11,28 @@ import numpy as np
 import transformers
 import yaml
 from ultralytics import YOLO
-from ultralytics.utils import USER_CONFIG_DIR
+from ultralytics.utils import USER_CONFIG_DIR, torch_utils
 
 from benchmarks.bench import Bench
 from parkfed.config import Recipe
 from parkfed.detections import MIN_SCORE, Detections
 from parkfed.frames import read_size_wh
+from parkfed.library_switches import usable_cores
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, set_weights
 from parkfed.student.origin import starting_student
 
+torch_utils.NUM_THREADS = usable_cores()  # left alone, Ultralytics keeps one core idle
+
 LABEL_SCORE = 0.6
 TUNED_STEPS = 135
 TUNED = {
-    "batch": 8,
-    "nbs": 8,
     "warmup_epochs": 0.5,
     "close_mosaic": 0,
     "cache": "ram",
     "freeze": 10,
     "val": False,
+    "save": False,  # the last epoch still is
     "plots": False,
     "amp": False,  # its check would download a model
     "workers": 0,
@@ -76,13 +78,19 @@ def write_dataset(labels: Mapping[Path, Detections], folder: Path) -> Path:
     return folder / "data.yaml"
 
 
+def batch_for(frames: int) -> int:
+    """Eight, unless that would make every other batch a small remainder."""
+    return frames if frames < 16 else 8
+
+
 def epochs_for(steps: int, frames: int) -> int:
-    return max(1, round(steps / math.ceil(frames / 8)))
+    return max(1, round(steps / math.ceil(frames / batch_for(frames))))
 
 
 def train(start: Path, data: Path, epochs: int, **changes: Any) -> Path:
     (USER_CONFIG_DIR / "Arial.ttf").touch()  # or it is downloaded, for plots that are not drawn
-    model = YOLO(start)
+    model, batch = YOLO(start), batch_for(len(list(data.with_name("images").iterdir())))
+    changes |= {"batch": batch, "nbs": batch}
     model.train(data=str(data), epochs=epochs, project=str(data.parent), **TUNED | changes)
     return Path(model.trainer.last)
 

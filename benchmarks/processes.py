@@ -32,11 +32,17 @@ def run_parkfed(arguments: Sequence[object], cache_home: Path | None = None) -> 
     environment = _environment() | ({"XDG_CACHE_HOME": str(cache_home)} if cache_home else {})
     began = time.perf_counter()
     command = [str(PROGRAMS / "parkfed"), *map(str, arguments)]
+    peak = 0
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+        # The kernel's own peak for a child starts from its parent's, so it is sampled.
+        watched = psutil.Process(process.pid)
+        while process.poll() is None:
+            with suppress(psutil.Error, subprocess.TimeoutExpired):
+                peak = max(peak, watched.memory_info().rss)
+                process.wait(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.perf_counter() - began, peak / 2**20)
 
 
 def empty_label_store(cache_home: Path) -> Path:

@@ -23,7 +23,7 @@ from simulations.site import label_folder
 from simulations.summary import Summary
 
 _FRAMES = 8  # a camera: one of the peer's batches
-_ROUNDS, _LOCAL_EPOCHS = 5, 3
+_ROUNDS, _LOCAL_EPOCHS = 6, 5
 _STEP_LADDER = (2, 3, 5, 8, 12, 20)
 
 
@@ -33,7 +33,10 @@ class _OneAtATime(InProcessGrid):
     def send_and_receive(
         self, messages: Iterable[Message], *, timeout: float | None = None
     ) -> Iterator[Message]:
-        return iter([self._deliver(message) for message in messages])
+        for message in messages:
+            if (reply := self._deliver(message)).has_error():
+                raise RuntimeError(reply.error.reason)  # FedAvg would go on without that client
+            yield reply
 
 
 def against_yolo_train(bench: Bench) -> Iterator[Row]:
@@ -64,7 +67,8 @@ def against_flower_tutorial(bench: Bench) -> Iterator[Row]:
     def train(message: Message, context: Context) -> Message:
         data = datasets[int(context.node_config["partition-id"])]
         received = to_checkpoint(message.content.array_records["arrays"])
-        trained = peers.train(received, data, _LOCAL_EPOCHS, warmup_epochs=0, lrf=1)
+        round = message.content.config_records["config"]["server-round"]
+        trained = peers.train(received, data, _LOCAL_EPOCHS, warmup_epochs=0, lrf=1, seed=round)
         arrays = ArrayRecord(load_network(str(trained), "weights").state_dict())
         metrics = MetricRecord({"num-examples": _FRAMES})
         return Message(RecordDict({"arrays": arrays, "metrics": metrics}), reply_to=message)
@@ -86,7 +90,9 @@ def bytes_a_round(bench: Bench) -> Iterator[Row]:
     whole = 2 * len(ours.cameras) * flatten(weights).nbytes
     largest = max(record.bytes_down + record.bytes_up for record in ours.rounds)
     sides = Side(largest / 1e6, _map50(ours)), Side(whole / 1e6, _map50(theirs))
-    yield Row("Bytes a round, against the whole student in float32", "MB", *sides)
+    yield Row(
+        "Bytes a round, against the whole student in float32 (mAP50: ours, unrounded)", "MB", *sides
+    )
 
 
 def _labels(bench: Bench) -> dict[str, dict[Path, Detections]]:

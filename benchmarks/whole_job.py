@@ -10,6 +10,7 @@ from PIL import Image
 from benchmarks import peers
 from benchmarks.bench import Bench, Row, Side, timed
 from benchmarks.processes import empty_label_store, run_parkfed
+from orchestrator.oracle.server import OracleService
 from orchestrator.run_folder import RunFolder
 from parkfed.detections import Detections
 from parkfed.frames import read_frame, resize
@@ -46,7 +47,8 @@ def against_all_labels(bench: Bench) -> Iterator[Row]:
 
 
 def _ours(bench: Bench) -> tuple[Side, Summary]:
-    out = bench.folder / "run"
+    recipe, out = bench.recipe("fast"), bench.folder / "run"
+    OracleService(recipe.oracle, recipe.classes).load()  # downloads and converts it, if need be
     options = ["--data", bench.data, "--set", f"student.weights={bench.weights}", "--out", out]
     cost = run_parkfed(["simulate", "fast", *options], empty_label_store(bench.folder / "cache"))
     summary = Summary.read(RunFolder.open(out))

@@ -7,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 from flwr.app import ArrayRecord
-from flwr.serverapp import Grid
 
 from orchestrator.checkpoint import Checkpoint, History, Preparation, RoundRecord
 from orchestrator.fleet import Fleet, describe_failures
@@ -29,7 +28,7 @@ class Coordinator:
 
     def __init__(
         self,
-        grid: Grid,
+        fleet: Fleet,
         run: RunFolder,
         recipe: Recipe,
         strategy: Strategy,
@@ -38,7 +37,7 @@ class Coordinator:
         self._run = str(run.path)
         self._recipe = recipe
         self._strategy = strategy
-        self._fleet = Fleet(grid, self._run, recipe.federation.round_timeout)
+        self._fleet = fleet
         self._file = run.checkpoint_file
         if self._file.exists():
             self._checkpoint = Checkpoint.load(self._file)

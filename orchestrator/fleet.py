@@ -1,6 +1,7 @@
 """The cameras on a Flower grid, addressed by name."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from flwr.app import Message, RecordDict
@@ -9,6 +10,8 @@ from flwr.serverapp import Grid
 from parkfed.errors import ParkfedError
 from parkfed.messages import Hello, Introduction, Request, size_in_bytes
 from parkfed.progress import progress
+
+_SECONDS_TO_CONNECT = 60
 
 
 @dataclass
@@ -27,20 +30,27 @@ class Replies:
 
 
 class Fleet:
-    def __init__(self, grid: Grid, run: str, timeout: float) -> None:
+    def __init__(self, grid: Grid, run: str, cameras: Collection[str], timeout: float) -> None:
+        """Waits for those cameras: Flower starts the ServerApp before it has all its nodes."""
         self._grid = grid
         self._timeout = timeout
-        self._nodes = {f"node {node}": node for node in grid.get_node_ids()}
-        hellos = {name: Hello(run=run).pack() for name in self._nodes}
+        self.cameras = sorted(cameras)
+        deadline = time.monotonic() + _SECONDS_TO_CONNECT
+        while missing := set(cameras) - set(self._roll_call(run)):
+            if time.monotonic() > deadline:
+                raise ParkfedError(f"No node has the camera {min(missing)}.")
+            time.sleep(1)
+
+    def _roll_call(self, run: str) -> Mapping[str, int]:
+        nodes = self._nodes = {f"node {node}": node for node in self._grid.get_node_ids()}
+        hellos = {name: Hello(run=run).pack() for name in nodes}
         answers = self.ask(Hello, hellos, "Finding the cameras").require_all("answer")
         self._nodes = {
-            camera: self._nodes[name]
+            camera: nodes[name]
             for name, content in answers.items()
             for camera in Introduction.unpack(content).cameras
         }
-        self.cameras = sorted(self._nodes)
-        if not self.cameras:
-            raise ParkfedError("No camera is connected.")
+        return self._nodes
 
     def ask(self, kind: type[Request], contents: Mapping[str, RecordDict], label: str) -> Replies:
         message_type = f"{kind.category}.{kind.action}"

@@ -17,6 +17,7 @@ from parkfed.student.runtimes import StudentCard
 
 FORMAT_VERSION = 1
 _MARKER = "run.json"
+_FREE_TO_CHANGE = ("address", "timeout", "round_timeout")  # they do not affect the result
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class RunFolder:
 def _first_difference(before: dict[str, Any], after: dict[str, Any]) -> str | None:
     for key in before | after:
         old, new = before.get(key), after.get(key)
-        if old != new and key != "address":  # an oracle may move, or its address be corrected
+        if old != new and key not in _FREE_TO_CHANGE:
             both_sections = isinstance(old, dict) and isinstance(new, dict)
             if not both_sections:
                 return key

@@ -27,7 +27,9 @@ def screen(camera: str, content: RecordDict, sent: Weights) -> tuple[Update, Tra
     if report.examples < 1:
         raise RefusedUpdateError("It trained on no examples.")
     if not math.isfinite(report.loss):
-        raise RefusedUpdateError(f"Its loss is {report.loss}. Lower training.learning_rate.")
+        raise RefusedUpdateError(
+            f"Its loss is {report.loss}. Start anew with a lower training.learning_rate."
+        )
     for name, tensor in [*weights.items(), *extras.items()]:
         if not np.isfinite(tensor).all():
             raise RefusedUpdateError(f"Its {name} holds NaN or infinity.")

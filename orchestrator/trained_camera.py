@@ -1,5 +1,6 @@
 """One camera of a finished run, ready to look at frames."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,13 @@ from typing import Any
 
 from orchestrator.run_folder import RunFolder
 from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
 from parkfed.frames import UnreadableFrameError
 from parkfed.slot_files import read_slots
 from parkfed.student.fastest import load_predictor
+from parkfed.student.predictor import Prediction
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,9 @@ class FrameResult:
 
 class TrainedCamera:
     def __init__(
-        self, run: Path, camera: str, *, slots: Path | None = None, runtime: str = "auto"
+        self, run: Path | str, camera: str, *, slots: Path | None = None, runtime: str = "auto"
     ) -> None:
-        folder = RunFolder.open(run)
+        folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
         if not slots and folder.slots_file(camera).exists():
             slots = folder.slots_file(camera)
@@ -56,5 +61,12 @@ class TrainedCamera:
             yield FrameResult(
                 boxes,
                 [names[index] for index in boxes.class_ids] if len(names) > 1 else None,
-                self._slots.occupancy(counted, found.size_wh) if self._slots else None,
+                self._occupancy(counted, found),
             )
+
+    def _occupancy(self, boxes: Detections, found: Prediction) -> dict[str, bool] | None:
+        try:
+            return self._slots.occupancy(boxes, found.size_wh) if self._slots else None
+        except ParkfedError as error:  # its boxes are still right
+            log.warning("%s gets no slots. %s", found.frame, error)
+            return None

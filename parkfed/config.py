@@ -138,7 +138,7 @@ class TrainingConfig(Section):
     steps: PositiveInt = 30
     """Optimiser steps of each camera in a round."""
     epochs: Annotated[Positive | None, NoneByName] = None
-    """Passes over the labelled frames in a round, in place of `steps`."""
+    """Crops for each labelled frame in a round, in place of `steps`."""
     batch_size: PositiveInt = 4
     """Crops in a step."""
     crop_size: Annotated[StrideMultiple | None, NoneByName] = 256

@@ -113,6 +113,10 @@ def _parse_setting(setting: str) -> Values:
     key, equals, text = setting.partition("=")
     if not (key and equals):
         raise ParkfedError(f"--set takes KEY=VALUE, as in federation.rounds=3, not '{setting}'.")
+    if key.startswith("classes."):  # each would replace the one before
+        raise ParkfedError(
+            "Set all classes at once, as in --set 'classes={car: [car], bus: [bus]}'."
+        )
     # Only lists, mappings and null need YAML. The schema converts the rest: a path stays as typed.
     is_yaml = text.startswith(("[", "{")) or text == "null"
     return _nest(key.strip(), _parse(text, f"--set {key}") if is_yaml else text)

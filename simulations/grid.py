@@ -1,7 +1,7 @@
 """A Flower grid whose nodes are threads of this process."""
 
 import copy
-import logging
+import traceback
 from collections.abc import Iterable, Iterator
 from concurrent.futures import as_completed
 from typing import NoReturn
@@ -13,8 +13,6 @@ from flwr.serverapp import Grid
 from parkfed.errors import first_line
 from parkfed.flower_internals import Run, allow_messages
 from simulations.threads import camera_threads
-
-log = logging.getLogger(__name__)
 
 _FIRST_NODE = 2  # 1 is the coordinator
 _CRASHED = 2  # Flower's code for an error that the ClientApp raised
@@ -44,9 +42,11 @@ class InProcessGrid(Grid):
         context = Context(self._run.run_id, node, dict(node_config), RecordDict(), {})
         try:
             return self._app(copy.deepcopy(message), context)
-        except Exception as error:
-            log.debug("Node %d crashed", node, exc_info=True)
-            reason = f"{type(error).__name__}: {first_line(error)}"
+        except Exception as error:  # noqa: BLE001  (a real node's crash is a reply too)
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            reason = (
+                f"{type(error).__name__}: {first_line(error)} ({place.filename}:{place.lineno})"
+            )
             return Message(Error(_CRASHED, reason), reply_to=message)
 
     @property

@@ -10,6 +10,7 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from orchestrator.coordinator import Coordinator
+from orchestrator.fleet import Fleet
 from orchestrator.oracle.server import OracleService, serve
 from orchestrator.run_folder import RunFolder
 from orchestrator.students import save_students
@@ -46,8 +47,10 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
     with run.in_use(), with_an_oracle(setup.recipe) as recipe:
         if run.summary_file.exists():
             return
+        names = [POOL] if is_pooled(recipe) else list(setup.dataset.cameras)
+        fleet = Fleet(grid, str(run.path), names, recipe.federation.round_timeout)
         coordinator = Coordinator(
-            grid, run, _as_trained(recipe, setup), setup.strategy, setup.start
+            fleet, run, _as_trained(recipe, setup), setup.strategy, setup.start
         )
         by_round = _train(coordinator, run, setup)
         began = time.perf_counter()

@@ -16,10 +16,10 @@ from simulations.site import SimulatedSite, cameras_of
 from simulations.summary import Summary
 
 
-def simulate(recipe: Recipe, out: Path, *, resume: bool = False) -> Summary:
+def simulate(recipe: Recipe, out: Path | str, *, resume: bool = False) -> Summary:
     """Train and score every camera's student, and write the run to the folder `out`."""
     setup = Setup.load(recipe)
-    run = RunFolder.start(out, recipe, resume=resume)
+    run = RunFolder.start(Path(out), recipe, resume=resume)
     cameras_of.cache_clear()  # another run may have had this folder
     grid = InProcessGrid(build_client_app(SimulatedSite()), len(cameras_of(str(run.path))))
     build_server_app(lambda _: (run, setup))(

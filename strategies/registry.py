@@ -71,7 +71,9 @@ def find_class(name: str) -> type[Any]:
         hint = f"Did you mean {guesses[0]}?" if guesses else "`parkfed strategies` lists them."
         raise ParkfedError(f"There is no strategy '{name}'. {hint}")
     try:
-        module = _load_file(Path(source)) if source.endswith(".py") else import_module(source)
+        module = (
+            _load_file(Path(source).resolve()) if source.endswith(".py") else import_module(source)
+        )
     except (ImportError, OSError, SyntaxError) as error:
         raise ParkfedError(f"Cannot load the strategy {name}: {first_line(error)}") from error
     found = getattr(module, class_name, None)
@@ -80,6 +82,7 @@ def find_class(name: str) -> type[Any]:
     return found
 
 
+@cache  # once a process, so that an edit cannot change a run half way
 def _load_file(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"parkfed_user_strategy_{path.stem}", path)
     if spec is None or spec.loader is None:

@@ -51,7 +51,7 @@ def class_members(
         # A fine-tuned teacher or an earlier student has the student's class and not its parts.
         if unknown and own_name.casefold() not in ids:
             raise ParkfedError(
-                f"The teacher has no class '{unknown[0]}'. Set classes.{own_name} to some of: "
+                f"The teacher has no class '{unknown[0]}'. In classes, give {own_name} some of: "
                 f"{', '.join(dict.fromkeys(teacher_names.values()))}."
             )
         names = [own_name, *merged] if unknown else merged

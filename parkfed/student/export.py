@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
 import yaml
 from PIL import Image
 from ultralytics import YOLO
@@ -81,6 +82,7 @@ def convert(
     options = {"quantize": 8, "data": str(int8_data)} if int8_data else {}
     if format in ("onnx", "tensorrt"):
         options["simplify"] = False  # the runtimes simplify as they load
+    threads = torch.get_num_threads()
     try:
         with warnings.catch_warnings(action="ignore"):
             kind = FORMATS[format].ultralytics_name
@@ -89,6 +91,7 @@ def convert(
         raise ParkfedError(f"Cannot export to {format}: {first_line(error)}") from error
     finally:
         copy.unlink()
+        torch.set_num_threads(threads)  # Ultralytics lowers it for the whole process
 
 
 def calibration_set(frames: Sequence[Path], card: StudentCard, folder: Path) -> Path:

@@ -1,16 +1,19 @@
 """Picks the fastest way to run a student that is installed."""
 
+import logging
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
-from parkfed.errors import require_extra
+from parkfed.errors import ParkfedError, require_extra
 from parkfed.files import build_once, cache_dir, digest
 from parkfed.student.formats import FORMATS, RECORD_FILE, ExportRecord
 from parkfed.student.predictor import Predictor
 from parkfed.student.runtimes import Runner, StudentCard, ultralytics_runner
 
-# These compute the same as torch, so they need no check on frames, and convert in seconds.
+log = logging.getLogger(__name__)
+
+# These convert in seconds and without quantising, so they are used with no check on frames.
 _CONVERTED_ON_DEMAND = ("openvino", "onnx")
 
 
@@ -30,7 +33,12 @@ def load_predictor(
         has_gpu = runtime == "auto" and shutil.which("nvidia-smi")  # torch takes seconds to ask
         for name in formats:
             if name == runtime or (name in _CONVERTED_ON_DEMAND and not has_gpu):
-                return FORMATS[name].runner(_converted(student, student_digest, name, input_wh))
+                try:
+                    return FORMATS[name].runner(_converted(student, student_digest, name, input_wh))
+                except (ParkfedError, OSError) as error:
+                    if name == runtime:
+                        raise
+                    log.warning("Not using %s. %s", name, error)
         return ultralytics_runner(student)
 
     return Predictor(card, load)

@@ -1,5 +1,6 @@
 """What can run a student. Each library is imported only by the runner that needs it."""
 
+import platform
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -32,6 +33,8 @@ def openvino_runner(folder: Path) -> Runner:
     steps.input().model().set_layout(openvino.Layout("NCHW"))
     steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
     settings = {"NUM_STREAMS": min(usable_cores(), 4), "ENABLE_CPU_PINNING": False}
+    if platform.machine() in ("aarch64", "arm64"):  # its float16 there would round the boxes
+        settings["INFERENCE_PRECISION_HINT"] = openvino.Type.f32
     compiled = core.compile_model(steps.build(), "CPU", settings)
     each_thread = threading.local()
 

@@ -17,8 +17,6 @@ from simulations.report.comparison_report import write_comparison_report
 from simulations.setup import Setup
 from simulations.simulate import simulate
 from simulations.summary import Summary
-from strategies.local import Local
-from strategies.registry import find_class
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +55,8 @@ def _add_newcomers(
     comparison: Comparison, recipes: dict[str, Recipe], seeds: int, out: Path
 ) -> None:
     """They join a fleet of the recipe's own strategy, or else of the first federated one given."""
-    federated = [
-        v for v, r in recipes.items() if not issubclass(find_class(r.strategy.name), Local)
-    ]
+    first_runs = {each: RunFolder(_run_path(out, each, comparison.recipe.seed)) for each in recipes}
+    federated = [each for each, run in first_runs.items() if run.fleet_student_file.exists()]
     results = next(iter(comparison.runs.values()))[0].cameras
     if not (seeds and federated and len(results) > 1):
         return

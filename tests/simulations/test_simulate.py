@@ -157,7 +157,7 @@ def test_a_failed_round_loses_nothing_and_resumes_exactly(
     recipe = changed(tiny, {"strategy": strategy})
     with monkeypatch.context() as patch:
         fail_in(patch, 2)
-        with pytest.raises(ParkfedError, match=r"Round 2 failed.*power cut\n.*--resume"):
+        with pytest.raises(ParkfedError, match=r"Round 2 failed.*power cut.*\n.*--resume"):
             simulate(recipe, tmp_path)
     assert len(Checkpoint.load(tmp_path / "state/checkpoint.safetensors").history.rounds) == 1
     simulate(recipe, tmp_path, resume=True)
@@ -167,7 +167,8 @@ def test_a_failed_round_loses_nothing_and_resumes_exactly(
 def test_one_failed_camera_is_left_out_and_rejoins(tiny, tmp_path, monkeypatch):
     fail_in(monkeypatch, 1, ["camera2"])
     first, second = simulate(tiny, tmp_path).rounds
-    assert first.left_out == {"camera2": "RuntimeError: power cut"}
+    assert list(first.left_out) == ["camera2"]
+    assert f"RuntimeError: power cut ({__file__}:" in first.left_out["camera2"]
     assert list(second.losses) == CAMERAS
 
 
