@@ -25,9 +25,7 @@ def compare(
     settings: Settings = None,
 ) -> None:
     """Compare strategies at equal oracle calls and equal training steps."""
-    from rich.console import Console
-
-    from parkfed.progress import console
+    from parkfed.progress import console, print_result
     from parkfed.recipes import load_recipe
 
     loaded = load_recipe(recipe, data=data, settings=settings or ())
@@ -40,5 +38,5 @@ def compare(
 
     variants = split_variants(strategies)
     comparison = compare(loaded, variants, seeds, out, newcomer_seeds=newcomer_seeds)
-    Console().print(*comparison_tables(comparison))
+    print_result(*comparison_tables(comparison))
     console.print(f"Report: {out / 'report.html'}", soft_wrap=True)

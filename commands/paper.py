@@ -43,9 +43,7 @@ def paper(
     ] = None,
 ) -> None:
     """Run the experiments of Molo et al., and print our figures beside the published ones."""
-    from rich.console import Console
-
-    from parkfed.progress import console
+    from parkfed.progress import console, print_result
     from parkfed.recipes import load_recipe
 
     loaded = load_recipe(recipe, data=data, settings=settings or ())
@@ -65,7 +63,7 @@ def paper(
         ndispark=ndispark,
     )
     results = run_experiments(study, [name.strip() for name in experiments.split(",")], out)
-    Console().print(for_terminal(results))
+    print_result(for_terminal(results))
     console.print(f"Report: {out / MARKDOWN_FILE}", soft_wrap=True)
     if results.failed:
         raise Exit(1)

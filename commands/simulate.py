@@ -19,10 +19,8 @@ def simulate(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
 ) -> None:
     """Train and score every camera's student in this process."""
-    from rich.console import Console
-
     from orchestrator.run_folder import RunFolder
-    from parkfed.progress import console
+    from parkfed.progress import console, print_result
     from parkfed.recipes import load_recipe
 
     if resume and not out:
@@ -36,4 +34,4 @@ def simulate(
     from simulations.simulate import simulate
     from simulations.tables import run_table
 
-    Console().print(run_table(simulate(loaded, out, resume=resume), loaded))
+    print_result(run_table(simulate(loaded, out, resume=resume), loaded))

@@ -1,17 +1,19 @@
-"""Progress on standard error: live on a terminal, plain lines when piped."""
+"""Progress on standard error, live or plain, and results on standard output."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 _PACKAGES = ("clients", "commands", "orchestrator", "parkfed", "simulations", "strategies")
 _SECONDS_BETWEEN_LINES = 10
+_PIPED_WIDTH = 160
 
 log = logging.getLogger(__name__)
 
@@ -56,3 +58,8 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
                 log.info("%s: %d of %d", description, bar.tasks[0].completed, total)
 
         yield advance
+
+
+def print_result(*results: RenderableType) -> None:
+    """To standard output. Piped, a table is not folded to a terminal's width."""
+    Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(*results)
