@@ -34,6 +34,11 @@ def cache_home(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def logging_stays_with_pytest(monkeypatch):
+    monkeypatch.setattr("parkfed.progress.show_messages", lambda: None)
+
+
 @pytest.fixture(scope="session")
 def oracle_address():
     """The real default teacher behind real gRPC, loaded once for all tests."""

@@ -46,7 +46,7 @@ def test_the_seed_decides_the_crops(draw):
 
 
 @pytest.mark.parametrize(
-    ("shift", "kept"), [(5, [[5, 0, 15, 10]]), (-5, [[0, 0, 5, 10]]), (-8, []), (100, [])]
+    ("shift", "kept"), [(5, [[5, 0, 15, 10]]), (-4, [[0, 0, 6, 10]]), (-8, []), (100, [])]
 )
 def test_a_box_that_is_mostly_outside_is_dropped(shift, kept):
     matrix = np.array([[1.0, 0, shift], [0, 1, 0]])

@@ -33,7 +33,6 @@ LEARNS = {
 @pytest.fixture
 def parkfed(monkeypatch, capsys):
     """Runs the command line in this process. Gives its exit code or message, and its output."""
-    monkeypatch.setattr("parkfed.progress.show_messages", lambda: None)
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["parkfed", *map(str, arguments)])
