@@ -1,6 +1,8 @@
 """`make bench`, or `python -m benchmarks --data DIR --weights FILE [NAME]...`."""
 
 import logging
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -37,8 +39,9 @@ def main(
     for name in names or BENCHMARKS:
         with TemporaryDirectory() as folder:
             try:
-                for row in BENCHMARKS[name](Bench(data, weights, Path(folder))):
-                    print(_markdown(row), flush=True)
+                with redirect_stdout(sys.stderr):  # the peers print their progress
+                    for row in BENCHMARKS[name](Bench(data, weights, Path(folder))):
+                        print(_markdown(row), file=sys.__stdout__, flush=True)
             except Exception:
                 logging.exception("%s failed", name)
                 failed = True
