@@ -62,7 +62,7 @@ def onnx_runner(file: Path) -> Runner:
     return run
 
 
-def ultralytics_runner(file: Path, device_name: str = "auto") -> Runner:
+def ultralytics_runner(file: Path) -> Runner:
     """For a checkpoint, or any export that Ultralytics loads."""
     import torch
     from ultralytics.nn.autobackend import AutoBackend
@@ -71,7 +71,7 @@ def ultralytics_runner(file: Path, device_name: str = "auto") -> Runner:
     from parkfed.student.checkpoints import load_network
     from parkfed.student.network import to_batch
 
-    device = choose_device(device_name)
+    device = choose_device("auto")
     model = load_network(str(file), "the run") if file.suffix == ".pt" else str(file)
     backend = AutoBackend(model, device, verbose=False).eval()
     one_at_a_time = threading.Lock()
