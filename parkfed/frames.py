@@ -1,9 +1,12 @@
 """Finding and decoding frames. Everything downstream sees upright RGB."""
 
 import io
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -11,7 +14,9 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from parkfed.errors import ParkfedError, first_line
+from parkfed.library_switches import usable_cores
 
+Result = TypeVar("Result")
 Pixels = NDArray[np.uint8]
 """(height, width, 3) RGB."""
 
@@ -19,6 +24,7 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp"})
 MAX_PIXELS = 64_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
+_MAX_FRAMES_AT_ONCE = 8
 
 
 class UnreadableFrameError(ParkfedError):
@@ -42,6 +48,27 @@ def find_frames(folder: Path) -> list[Path]:
 def read_frame(source: Path | bytes) -> Pixels:
     with _opened(source) as image:
         return _upright(image)
+
+
+def map_frames(
+    work: Callable[[Pixels], Result], frames: Iterable[Path]
+) -> Iterator[Result | UnreadableFrameError]:
+    """In order, one frame on each core, and only a few in memory."""
+
+    def attempt(frame: Path) -> Result | UnreadableFrameError:
+        try:
+            return work(read_frame(frame))
+        except UnreadableFrameError as error:
+            return error
+
+    workers = min(usable_cores() + 1, _MAX_FRAMES_AT_ONCE)
+    with ThreadPoolExecutor(workers) as pool:
+        under_way: deque[Future[Result | UnreadableFrameError]] = deque()
+        for frame in frames:
+            under_way.append(pool.submit(attempt, frame))
+            if len(under_way) > 2 * workers:
+                yield under_way.popleft().result()
+        yield from (future.result() for future in under_way)
 
 
 def read_thumbnail(path: Path, size_wh: tuple[int, int]) -> Pixels:

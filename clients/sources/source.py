@@ -1,0 +1,37 @@
+"""What every source of frames gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
+from typing import Protocol
+
+from parkfed.frames import Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One upright frame, with the privacy masks already on it."""
+
+    pixels: Pixels
+    time: float
+    """Unix time on a live source. In a recording, seconds on its own clock."""
+    name: str | None = None
+    """The file that it came from, within a folder."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """No picture came. A live source says so again and again while that lasts."""
+
+    time: float
+    reason: str
+    """For people to read, and free of passwords."""
+
+
+class Source(Protocol):
+    @property
+    def is_live(self) -> bool:
+        """A live source never ends, and a slow reader gets its newest frame."""
+
+    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+        """Ends soon after `stop` is set. A recording gives its frames in order, and then ends."""

@@ -1,0 +1,1 @@
+"""From a stream of frames to steady counts and slot states."""

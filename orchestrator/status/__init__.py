@@ -1,0 +1,1 @@
+"""What the cameras report, kept and shown."""

@@ -1,0 +1,1 @@
+"""What the server and the boards of a real fleet agree on."""
