@@ -1,0 +1,129 @@
+"""Keeps an MQTT broker's retained messages equal to the latest sighting."""
+
+import logging
+import sys
+import threading
+from typing import Any, Self
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from clients.watching.sighting import Sighting
+from clients.watching.topics import BIRTH_TOPIC, OFFLINE, ONLINE, UNKNOWN, WITHDRAWN, Topics
+from parkfed.errors import ParkfedError
+
+log = logging.getLogger(__name__)
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_KEEPALIVE_SECONDS = 20
+_MAX_SECONDS_BETWEEN_TRIES = 30
+_SECONDS_FOR_LAST_WORDS = 5
+
+
+class MqttPublisher:
+    """Only changes are sent, and nothing is queued for a broker that is away: it gets the latest
+    sighting when it is back."""
+
+    def __init__(self, url: str, camera: str) -> None:
+        self._topics = Topics(camera)
+        # Under a fixed id, the will of a dead connection cannot fire after we are back.
+        self._client = _client_for(url, self._topics.device_id)
+        self._client.will_set(self._topics.availability, OFFLINE, retain=True)
+        self._client.on_connect = self._on_connect
+        self._client.on_message = self._on_message
+        self._client.on_connect_fail = lambda *_: self._complain(f"{sys.exception()}")
+        self._client.on_disconnect = lambda *event: event[3].is_failure and self._complain("lost")
+        self._lock = threading.Lock()
+        self._answered = threading.Event()
+        self._has_complained = False
+        self._sighting: Sighting | None = None
+        self._retained: dict[str, str | None] = {}  # on the broker; None where we cannot be sure
+
+    def __enter__(self) -> Self:
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._answered.wait(_SECONDS_FOR_LAST_WORDS)  # a short recording may be over by then
+        with self._lock:
+            self._sighting = None
+            self._client.publish(self._topics.availability, OFFLINE, retain=True)
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, sighting: Sighting) -> None:
+        with self._lock:
+            self._sighting = sighting
+            self._send_changes()
+
+    def _send_changes(self) -> None:
+        if self._sighting is None or not self._client.is_connected():
+            return
+        wanted = self._topics.messages(self._sighting)
+        others = [topic for topic in self._retained if topic not in wanted]
+        if self._sighting.slots or self._sighting.count is not None:
+            wanted = dict.fromkeys(others, WITHDRAWN) | wanted
+        else:  # with no student yet, the slots are not removed but unknown
+            wanted = dict.fromkeys(filter(self._topics.is_state, others), UNKNOWN) | wanted
+        for topic, payload in wanted.items():
+            if self._retained.get(topic) != payload:
+                self._client.publish(topic, payload, retain=True)
+        self._retained = {t: p for t, p in (self._retained | wanted).items() if p != WITHDRAWN}
+
+    def _announce_again(self) -> None:
+        with self._lock:
+            self._retained = dict.fromkeys(self._retained)
+            self._send_changes()
+
+    def _on_connect(
+        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
+    ) -> None:
+        if reason.is_failure:
+            self._complain(f"{reason}. Check the user and the password")
+            return
+        log.info("Connected to the MQTT broker at %s:%d.", client.host, client.port)
+        self._has_complained = False
+        client.subscribe([(topic, 0) for topic in (BIRTH_TOPIC, *self._topics.filters)])
+        self._announce_again()
+        self._answered.set()
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.topic == BIRTH_TOPIC:
+            if message.payload == ONLINE.encode():
+                self._announce_again()
+        elif message.retain:  # from before this connection, so perhaps of a slot since removed
+            with self._lock:
+                if message.topic not in self._retained:
+                    self._retained[message.topic] = None
+                    self._send_changes()
+
+    def _complain(self, reason: str) -> None:
+        if not self._has_complained:
+            address = f"{self._client.host}:{self._client.port}"
+            log.warning("No connection to the MQTT broker at %s: %s. Trying on.", address, reason)
+        self._has_complained = True
+        self._answered.set()
+
+
+def _client_for(url: str, client_id: str) -> Client:
+    """It connects once its loop has started."""
+    client = Client(CallbackAPIVersion.VERSION2, client_id)
+    client.reconnect_delay_set(max_delay=_MAX_SECONDS_BETWEEN_TRIES)
+    try:
+        parts = urlsplit(url)
+        if parts.path.strip("/") or parts.query or parts.fragment:
+            raise ValueError
+        host = (parts.hostname or "").encode("idna").decode()
+        client.connect_async(host, parts.port or _PORTS[parts.scheme], _KEEPALIVE_SECONDS)
+    except (ValueError, KeyError):
+        raise ParkfedError(  # a malformed address is not shown, since its password could be anywhere
+            "The MQTT address must look like mqtt://[USER:PASSWORD@]HOST[:PORT], or mqtts://...\n"
+            "In a password, write / ? # as %2F %3F %23."
+        ) from None
+    if parts.username:
+        client.username_pw_set(unquote(parts.username), parts.password and unquote(parts.password))
+    if parts.scheme == "mqtts":
+        client.tls_set()
+    return client

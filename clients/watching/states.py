@@ -1,0 +1,42 @@
+"""A camera's count and slots, steady over time."""
+
+from clients.watching.steady import Steady
+from parkfed.fleet.reports import SlotState
+from parkfed.spotter import FrameResult
+
+_MAX_FRAME_WEIGHT = 0.5  # however far apart frames are, one alone changes nothing
+
+
+class States:
+    def __init__(self, settle: float) -> None:
+        self._settle = settle
+        self._count: Steady | None = None
+        self._slots: dict[str, Steady] = {}
+
+    @property
+    def count(self) -> int | None:
+        return self._count.value if self._count else None
+
+    @property
+    def in_doubt(self) -> bool:
+        return any(each and each.in_doubt for each in (self._count, *self._slots.values()))
+
+    def slot(self, name: str) -> SlotState:
+        if name not in self._slots:
+            return "unknown"
+        return "taken" if self._slots[name].value else "free"
+
+    def update(self, result: FrameResult, seconds_passed: float) -> None:
+        """A slot that the result does not name is forgotten."""
+
+        def followed(steady: Steady | None, reading: int) -> Steady:
+            if steady is None or not self._settle:
+                return Steady(reading)
+            steady.update(reading, min(seconds_passed / self._settle, _MAX_FRAME_WEIGHT))
+            return steady
+
+        self._count = followed(self._count, len(result.boxes))
+        self._slots = {
+            name: followed(self._slots.get(name), taken)
+            for name, taken in (result.slots or {}).items()
+        }
