@@ -14,11 +14,12 @@ from parkfed.errors import ParkfedError
 from parkfed.frames import find_frames, is_litter
 from parkfed.labels.boxes import Box, Classes, to_detections
 from parkfed.labels.coco import CocoFile, CocoIndex
+from parkfed.natural_order import natural_key
 from parkfed.slot_files import read_slots
 from parkfed.user_files import Record, blaming, read_lines, read_table
 from simulations.datasets.dataset import Split, Truth
 from simulations.datasets.downloads import check_zip, download, unpack_tar
-from simulations.datasets.names import data_folder, natural_key
+from simulations.datasets.names import data_folder
 
 FRAMES_FOLDER = "FULL_IMAGE_1000x750"
 BOXES_ZIP = "CarParkNewAnnotation.zip"

@@ -10,11 +10,12 @@ from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.frames import IMAGE_SUFFIXES, find_frames, is_litter
 from parkfed.labels import Classes, read_labels
+from parkfed.natural_order import natural_key
 from parkfed.slot_files import read_slots
 from parkfed.slots import Slots
 from parkfed.user_files import VIDEO_SUFFIXES, blaming
 from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.names import choose_cameras, data_folder, natural_key
+from simulations.datasets.names import choose_cameras, data_folder
 from simulations.datasets.videos import extract_frames
 
 _LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."

@@ -1,6 +1,5 @@
 """The names that users give: of a dataset's folder, of cameras and of frames."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -13,12 +12,6 @@ def data_folder(path: str) -> Path:
         cause = "is not a folder" if folder.exists() else "does not exist"
         raise ParkfedError(f"{folder} {cause}. Point --data at the dataset's folder.")
     return folder
-
-
-def natural_key(name: str | Path) -> list[str | int]:
-    """Sorts frame2 before frame10, whatever the letter case."""
-    pieces = re.split(r"(\d+)", str(name).casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 def choose_cameras(known: Collection[str], wanted: Collection[str] | None) -> list[str]:

@@ -9,9 +9,10 @@ from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.frames import find_frames
 from parkfed.labels import Classes, read_labels
+from parkfed.natural_order import natural_key
 from simulations.datasets.dataset import Split, Truth
 from simulations.datasets.downloads import download, unpack_zip
-from simulations.datasets.names import data_folder, natural_key
+from simulations.datasets.names import data_folder
 
 URL = "https://zenodo.org/records/6560823/files/ndis_park.zip"
 
