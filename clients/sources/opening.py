@@ -1,0 +1,76 @@
+"""From the address that a user gives to its source of frames."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from clients.sources.camera_url import CameraUrl
+from clients.sources.followed_folder import FollowedFolder
+from clients.sources.live import LiveSource
+from clients.sources.masks import Masks, Polygon
+from clients.sources.recordings import FollowedVideo, Pictures, Video
+from clients.sources.source import Source
+from clients.sources.streams import rtsp_pictures, usb_pictures
+from clients.sources.web_cameras import web_pictures
+from parkfed.errors import ParkfedError
+from parkfed.frames import IMAGE_SUFFIXES, find_frames
+from parkfed.natural_order import natural_key
+from parkfed.passwords import redact
+from parkfed.user_files import VIDEO_SUFFIXES, blaming
+from parkfed.videos import timed_frames
+
+_SCHEMES = {
+    "rtsp": rtsp_pictures,
+    "rtsps": rtsp_pictures,
+    "http": web_pictures,
+    "https": web_pictures,
+}
+_CURE = "Give an rtsp(s):// or http(s):// address, /dev/videoN, a video, a picture or a folder."
+
+
+def open_source(
+    address: str, *, interval: float, masks: Sequence[Polygon] = (), follow: bool = False
+) -> Source:
+    """Checks the address, and connects only once shots are asked for.
+
+    `interval` is the least number of seconds between shots, though a folder gives every file.
+    With `follow`, files are live too: the source never ends, and a folder gives what is added.
+    """
+    if url := re.match(r"\s*(\w+)://", address):
+        if not (pictures := _SCHEMES.get(url[1].lower())):
+            raise ParkfedError(f"{url[1]}:// is not a kind of source.\n{_CURE}")
+        camera = CameraUrl.parse(address)
+        return LiveSource(camera.host, partial(pictures, camera), interval, Masks(masks))
+    path = _existing_path(address)
+    if path.is_char_device():
+        return LiveSource(str(path), partial(usb_pictures, path), interval, Masks(masks))
+    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+        with closing(timed_frames(path)) as frames:
+            next(frames)  # a file that is no video fails here
+        video = Video(path, interval, Masks(masks))
+        return FollowedVideo(video) if follow else video
+    if not path.is_dir() and path.suffix.lower() not in IMAGE_SUFFIXES:
+        raise ParkfedError(f"{path} is not named like a video or a picture.\n{_CURE}")
+    return FollowedFolder(path, Masks(masks)) if follow else _pictures(path, interval, Masks(masks))
+
+
+def _existing_path(address: str) -> Path:
+    if not address:
+        raise ParkfedError(f"The source's address is empty.\n{_CURE}")
+    path = Path(address).expanduser()
+    # What is no path may be a URL with a slip in its scheme.
+    shown = re.sub(r":.*@", ":***@", redact(address))
+    with blaming(shown, _CURE):
+        if not path.exists():
+            raise ParkfedError(f"{shown} does not exist.\n{_CURE}")
+    return path
+
+
+def _pictures(path: Path, interval: float, masks: Masks) -> Pictures:
+    if not path.is_dir():
+        return Pictures(path.parent, [path], interval, masks)
+    if not (frames := sorted(find_frames(path), key=natural_key)):
+        raise ParkfedError(f"{path} holds no JPEG, PNG, WebP or BMP picture.\n{_CURE}")
+    return Pictures(path, frames, interval, masks)

@@ -1,0 +1,80 @@
+"""The cameras that FFmpeg reads: RTSP streams and USB devices."""
+
+import math
+import ssl
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+import av
+
+from clients.sources import live
+from clients.sources.camera_url import CameraUrl
+from parkfed.errors import ParkfedError
+from parkfed.videos import upright_pixels, video_stream
+
+_MAX_LAG = 2.0
+_CLOCK_RATIO = 0.999  # a camera's clock may run this slowly without it counting as lag
+_CURES = {
+    av.error.HTTPUnauthorizedError: "It refused the login. Check the user and the password.",
+    av.error.HTTPNotFoundError: "It has no such stream. Check the address's path.",
+    av.error.ExitError: "It does not answer.",
+}
+
+
+def rtsp_pictures(url: CameraUrl, _wanted: Event) -> Generator[live.Picture]:
+    options = {
+        "rtsp_transport": "tcp",  # lost UDP packets would smear the picture
+        "allowed_media_types": "video",  # sound would keep a stalled stream from timing out
+        "tls_verify": "1",
+    }
+    if authorities := ssl.get_default_verify_paths().cafile:
+        options["ca_file"] = authorities
+    return _pictures(url.with_login(), "rtsp", options)
+
+
+def usb_pictures(device: Path, _wanted: Event) -> Generator[live.Picture]:
+    return _pictures(str(device), "v4l2", {})
+
+
+def without_backlog(
+    packets: Iterable["av.Packet[av.VideoStream]"], clock: Callable[[], float] = time.monotonic
+) -> Iterator["av.Packet[av.VideoStream]"]:
+    """Skips to the next key frame whenever the decoder has fallen behind the camera."""
+    least_delay, lag, skipping = math.inf, 0.0, False
+    for packet in packets:
+        if packet.dts is not None:
+            delay = clock() * _CLOCK_RATIO - float(packet.dts * packet.time_base)
+            least_delay = min(least_delay, delay)
+            lag = delay - least_delay
+        if lag > live.PICTURE_TIMEOUT:
+            raise ParkfedError("Its stream fell behind. Lower its resolution or frame rate.")
+        skipping = not packet.is_keyframe and (skipping or lag > _MAX_LAG)
+        if not skipping:
+            yield packet
+
+
+def _pictures(address: str, kind: str, options: dict[str, str]) -> Generator[live.Picture]:
+    try:
+        with av.open(
+            address,
+            format=kind,
+            container_options=options,
+            timeout=live.TIMEOUT,
+            metadata_errors="replace",
+        ) as container:
+            stream = video_stream(container, "The stream")
+            last_picture = time.monotonic()
+            for packet in without_backlog(container.demux(stream)):
+                with suppress(av.InvalidDataError):  # usual until the first key frame
+                    for frame in stream.decode(packet):
+                        last_picture = time.monotonic()
+                        yield partial(upright_pixels, frame)
+                if time.monotonic() - last_picture > live.PICTURE_TIMEOUT:
+                    raise ParkfedError("Its stream cannot be decoded. Use H.264 or H.265.")
+    except av.FFmpegError as error:
+        # FFmpeg's own error quotes the address, with its password.
+        raise ParkfedError(_CURES.get(type(error), f"{error.strerror}.")) from None
