@@ -1,17 +1,15 @@
 """The folder that holds a run: its recipe, its state while it lasts, and its results."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
+from orchestrator.checkpoint import History
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import check_format_version, write_atomically
+from parkfed.files import check_marker, exclusively, write_atomically
 from parkfed.recipes import load_recipe, to_yaml
 from parkfed.student.runtimes import StudentCard
 
@@ -46,24 +44,13 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        try:
-            version = int(json.loads((path / _MARKER).read_bytes())["format_version"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ParkfedError(f"{path} is not a run. Name a folder that a run wrote.") from error
-        check_format_version(version, FORMAT_VERSION, path)
+        refusal = f"{path} is not a run. Name a folder that a run wrote."
+        check_marker(path / _MARKER, FORMAT_VERSION, refusal)
         return cls(path.resolve())
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout as error:
-            raise ParkfedError(f"Another process is running {self.path}. Wait for it.") from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def in_use(self) -> AbstractContextManager[None]:
+        refusal = f"Another process is running {self.path}. Wait for it."
+        return exclusively(self.path / ".lock", refusal)
 
     def recipe(self) -> Recipe:
         return load_recipe(self.recipe_file)
@@ -75,6 +62,27 @@ class RunFolder:
     @property
     def summary_file(self) -> Path:
         return self.path / "summary.json"
+
+    @property
+    def history_file(self) -> Path:
+        """A real fleet's rounds so far. A simulation has them in its summary."""
+        return self.path / "history.json"
+
+    def history(self) -> History | None:
+        file = self.history_file
+        return History.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    @property
+    def failure_file(self) -> Path:
+        return self.state / "failure.txt"
+
+    def failure(self) -> str | None:
+        """Why a real fleet's run stopped, until it goes on."""
+        return self.failure_file.read_text("utf-8") if self.failure_file.exists() else None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.card_file.exists() and not self.state.exists()
 
     @property
     def report_file(self) -> Path:

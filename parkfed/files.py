@@ -4,11 +4,12 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from parkfed.errors import ParkfedError
 
@@ -17,10 +18,12 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "parkfed"
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str, *, private: bool = False) -> None:
+    """A private file is never readable by anyone but its owner, even for a moment."""
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(0o600 if private else 0o666)
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
@@ -47,9 +50,32 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
     return folder
 
 
+@contextmanager
+def exclusively(lock_file: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock that ends with this process, or refuse at once."""
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise ParkfedError(refusal) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_marker(marker: Path, supported: int, refusal: str) -> None:
+    """`marker` is the JSON file that says what kind of folder this is, and in which format."""
+    try:
+        version = int(json.loads(marker.read_bytes())["format_version"])
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
+        raise ParkfedError(refusal) from error
+    check_format_version(version, supported, marker.parent)
 
 
 def check_format_version(found: int, supported: int, path: Path) -> None:

@@ -1,6 +1,5 @@
 """Reads a recipe by name or from a file, and applies the command line's changes to it."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from importlib.resources import files
@@ -8,17 +7,13 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from parkfed.config import Recipe
-from parkfed.errors import ParkfedError, first_line
+from parkfed.errors import ParkfedError
 from parkfed.validation import validate
-
-Values = dict[str, Any]
+from parkfed.yaml_files import Values, dump_yaml, parse_yaml, read_yaml
 
 _EXTENDS = "extends"
 _MAX_EXTENDS = 8
-_MAX_BYTES = 2**20
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -41,6 +36,12 @@ def load_recipe(
     return _resolve(values, map(_parse_setting, settings), f"Recipe {name}")
 
 
+def recipe_within(file: Path, section: str | Values) -> Recipe:
+    """The recipe that another file names, or holds."""
+    values = {_EXTENDS: section} if isinstance(section, str) else section
+    return _resolve(_extended(values, file.parent), (), f"The recipe of {file}")
+
+
 def changed(recipe: Recipe, changes: Mapping[str, Any]) -> Recipe:
     """A copy with other values, by dotted key."""
     return _resolve(recipe.model_dump(mode="json"), starmap(_nest, changes.items()), "Recipe")
@@ -52,26 +53,7 @@ def with_settings(recipe: Recipe, settings: Sequence[str]) -> Recipe:
 
 
 def to_yaml(recipe: Recipe) -> str:
-    return yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"'{key.value}' appears twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-# YAML 1.1 reads 1e-3 as text, and Flower's own classes have no schema to convert it.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]\d+$"), list("-+0123456789")
-)
+    return dump_yaml(recipe.model_dump(mode="json"))
 
 
 def _resolve(values: Values, changes: Iterable[Values], source: str) -> Recipe:
@@ -85,28 +67,15 @@ def _read(name: str, folder: Path, depth: int = 0) -> Values:
             f"There is no recipe '{name}'. Name a YAML file, or one of: "
             f"{', '.join(shipped_recipes())}."
         )
-    if path.stat().st_size > _MAX_BYTES:
-        raise ParkfedError(f"{path} is over 1 MB, too large for a recipe.")
     if depth > _MAX_EXTENDS:
         raise ParkfedError(f"{path} extends itself, or more than {_MAX_EXTENDS} other recipes.")
-    try:
-        values = _parse(path.read_bytes(), str(path)) or {}
-    except OSError as error:
-        raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
-    if not isinstance(values, dict):
-        raise ParkfedError(f"{path} must hold settings, as in 'seed: 1'.")
-    base = _read(str(values.pop(_EXTENDS)), path.parent, depth + 1) if _EXTENDS in values else {}
-    return _merge(base, _anchor_paths(_merge({}, values), path.parent))
+    return _extended(read_yaml(path), path.parent, depth)
 
 
-def _parse(text: bytes | str, source: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ParkfedError(f"{source}, line {line}: {error.problem}.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ParkfedError(f"{source} is not YAML in UTF-8: {first_line(error)}") from error
+def _extended(values: Values, folder: Path, depth: int = 0) -> Values:
+    own = {key: value for key, value in values.items() if key != _EXTENDS}
+    base = _read(str(values[_EXTENDS]), folder, depth + 1) if _EXTENDS in values else {}
+    return _merge(base, _anchor_paths(_merge({}, own), folder))
 
 
 def _parse_setting(setting: str) -> Values:
@@ -119,13 +88,13 @@ def _parse_setting(setting: str) -> Values:
         )
     # Only lists, mappings and null need YAML. The schema converts the rest: a path stays as typed.
     is_yaml = text.startswith(("[", "{")) or text == "null"
-    return _nest(key.strip(), _parse(text, f"--set {key}") if is_yaml else text)
+    return _nest(key.strip(), parse_yaml(text, f"--set {key}") if is_yaml else text)
 
 
 def _nest(dotted_key: str, value: Any) -> Values:
     key, _, rest = dotted_key.partition(".")
     if key == "strategy" and rest not in ("", "name") and isinstance(value, str):
-        value = _parse(value, dotted_key)  # Flower's own classes have no schema to convert it
+        value = parse_yaml(value, dotted_key)  # Flower's own classes have no schema to convert it
     return {key: _nest(rest, value) if rest else value}
 
 

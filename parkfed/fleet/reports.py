@@ -5,8 +5,11 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
 
 from parkfed.config import Recipe, Share
+from parkfed.fleet.roster import Roster
+from parkfed.fleet.settings import OracleSettings
 
 REPORT_PATH = "/parkfed/report"
+BRIEFING_PATH = "/parkfed/briefing"
 SECONDS_BETWEEN_REPORTS = 5
 MAX_REPORT_BYTES = 2**20
 MAX_TEXT = 500
@@ -58,6 +61,15 @@ class CameraReport(_Part):
     """A small JPEG with the boxes drawn. Only from a camera that opted in, and not every time."""
 
 
-class Acknowledgement(_Part):
+class Briefing(_Part):
+    """The answer to a report. It can also be asked for alone."""
+
     recipe: Recipe
     """With the oracle's address."""
+    certificate: str
+    """The asker's latest, so that a renewal needs no visit to a board."""
+
+
+class OracleBriefing(Briefing):
+    roster: Roster
+    settings: OracleSettings

@@ -1,0 +1,98 @@
+"""The fleet's private certificate authority."""
+
+import secrets
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from parkfed.files import write_atomically
+from parkfed.fleet.keys import (
+    Credentials,
+    PrivateKey,
+    PublicKey,
+    create_key,
+    read_certificate,
+    read_key,
+    to_pem,
+)
+
+LIFETIME = timedelta(days=730)
+AUTHORITY_LIFETIME = timedelta(days=20 * 365)
+_BACKDATING = timedelta(days=1)  # for clocks that are behind
+
+
+class Authority:
+    """Made on first use, beside the server's own key."""
+
+    def __init__(self, server: Credentials) -> None:
+        key_file = server.folder / "ca-key.pem"
+        if not server.authority_file.exists():
+            write_atomically(server.authority_file, to_pem(_self_signed(create_key(key_file))))
+        self._key = read_key(key_file)
+        self.certificate = read_certificate(server.authority_file)
+
+    def certify(
+        self,
+        owner: x509.Certificate | PrivateKey,
+        name: str,
+        host: str | None = None,
+        lifetime: timedelta = LIFETIME,
+    ) -> str:
+        """With a host, for a server. Without, for a camera, which cannot then pose as a server."""
+        key = owner.public_key()
+        assert isinstance(key, PublicKey)
+        purpose = ExtendedKeyUsageOID.SERVER_AUTH if host else ExtendedKeyUsageOID.CLIENT_AUTH
+        issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
+        draft = (
+            _draft(name, key, lifetime)
+            .issuer_name(self.certificate.subject)
+            .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+            .add_extension(x509.ExtendedKeyUsage([purpose]), critical=False)
+            .add_extension(issuer, critical=False)
+        )
+        if host:
+            draft = draft.add_extension(x509.SubjectAlternativeName([_named(host)]), critical=False)
+        return to_pem(draft.sign(self._key, hashes.SHA384()))
+
+
+def is_due(certificate: x509.Certificate) -> bool:
+    return certificate.not_valid_after_utc - datetime.now(UTC) < LIFETIME / 2
+
+
+def _self_signed(key: PrivateKey) -> x509.Certificate:
+    name = f"parkfed fleet {secrets.token_hex(4)}"
+    signs_certificates = x509.KeyUsage(*[False] * 5, True, True, False, False)  # type: ignore[call-arg]
+    return (
+        _draft(name, key.public_key(), AUTHORITY_LIFETIME)
+        .issuer_name(_subject(name))
+        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        .add_extension(signs_certificates, critical=True)
+        .sign(key, hashes.SHA384())
+    )
+
+
+def _draft(name: str, key: PublicKey, lifetime: timedelta) -> x509.CertificateBuilder:
+    now = datetime.now(UTC)
+    return (
+        x509.CertificateBuilder()
+        .subject_name(_subject(name))
+        .public_key(key)
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - _BACKDATING)
+        .not_valid_after(now + lifetime)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
+    )
+
+
+def _subject(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+
+
+def _named(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)

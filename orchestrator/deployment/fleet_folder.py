@@ -1,0 +1,108 @@
+"""The folder that holds a real fleet on its server."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+from orchestrator.run_folder import RunFolder
+from parkfed.config import Recipe
+from parkfed.files import check_marker
+from parkfed.fleet.bundle import Bundle
+from parkfed.fleet.keys import Credentials
+from parkfed.fleet.roster import Roster
+from parkfed.fleet.settings import FleetSettings
+
+FORMAT_VERSION = 1
+FLEET_VARIABLE = "PARKFED_FLEET"  # tells the ServerApp which fleet it is for
+_MARKER = "fleet.json"
+
+
+class Charter(BaseModel, frozen=True):
+    """The fleet file as `parkfed init` last read it, and who is enrolled."""
+
+    format_version: int = FORMAT_VERSION
+    settings: FleetSettings
+    recipe: Recipe
+    """With the oracle's address."""
+    roster: Roster
+
+    @property
+    def quorum(self) -> int:
+        return self.settings.quorum or max(1, -(-len(self.roster.enrolled) // 2))
+
+
+@dataclass(frozen=True)
+class FleetFolder:
+    path: Path
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        refusal = f"{path} is not a fleet. Make one with `parkfed init`."
+        check_marker(path / _MARKER, FORMAT_VERSION, refusal)
+        return cls(path.resolve())
+
+    @property
+    def charter_file(self) -> Path:
+        return self.path / _MARKER
+
+    def charter(self) -> Charter:
+        """As it is now, so that a running server follows `init` and `revoke` at once."""
+        return _parse_charter(self.charter_file.read_bytes())
+
+    def settings(self) -> FleetSettings:
+        return self.charter().settings
+
+    def cameras(self) -> list[str]:
+        return sorted(self.charter().roster.enrolled)
+
+    @property
+    def credentials(self) -> Credentials:
+        return Credentials(self.path / "keys")
+
+    @property
+    def status_password_file(self) -> Path:
+        return self.path / "keys" / "status-password"
+
+    def bundle(self, camera: str) -> Bundle:
+        return Bundle(self.path / "bundles" / camera)
+
+    @property
+    def oracle_bundle(self) -> Bundle:
+        return Bundle(self.path / "oracle-bundle")
+
+    @property
+    def records_file(self) -> Path:
+        return self.path / "records.db"
+
+    @property
+    def start_file(self) -> Path:
+        """The fleet's student, from which the next run starts."""
+        return self.path / "student.safetensors"
+
+    @property
+    def app(self) -> Path:
+        return self.path / "app"
+
+    @property
+    def flower_home(self) -> Path:
+        return self.path / "flower"
+
+    @property
+    def training_lock(self) -> Path:
+        return self.path / ".training.lock"
+
+    def run_path(self, number: int) -> Path:
+        return self.path / "runs" / f"{number:05d}"
+
+    def runs(self) -> list[RunFolder]:
+        """Oldest first."""
+        recipes = sorted((self.path / "runs").glob("[0-9][0-9][0-9][0-9][0-9]/recipe.yaml"))
+        return [RunFolder.open(recipe.parent) for recipe in recipes]
+
+
+@lru_cache(maxsize=1)
+def _parse_charter(text: bytes) -> Charter:
+    return Charter.model_validate_json(text)

@@ -1,0 +1,58 @@
+"""The fleet's own Flower app, and the settings with which `flwr` finds its SuperLink."""
+
+import shlex
+from pathlib import Path
+
+import tomli_w
+
+from orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.config import Recipe
+from parkfed.files import write_atomically
+from parkfed.library_switches import SWITCHES
+from parkfed.recipes import changed
+
+_STRATEGY_MODULE = "fleet_strategy"
+_PROJECT = """\
+# Written by `parkfed init`. The code is that of the parkfed installed on each machine.
+[project]
+name = "parkfed-fleet"
+version = "1.0.0"
+
+[tool.flwr.app]
+publisher = "parkfed"
+
+[tool.flwr.app.components]
+serverapp = "orchestrator.deployment.server_app:server_app"
+clientapp = "clients.board.client_app:client_app"
+"""
+
+
+def write_flower_project(fleet: FleetFolder) -> None:
+    write_atomically(fleet.app / "pyproject.toml", _PROJECT)
+    file, _ = _strategy_file(fleet.charter().recipe)
+    if file:
+        write_atomically(fleet.app / f"{_STRATEGY_MODULE}.py", file.read_bytes())
+    variables = {name: value for name, value in SWITCHES.items() if name.startswith("FLWR_")}
+    variables["FLWR_HOME"] = str(fleet.flower_home)
+    exports = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+    write_atomically(fleet.path / "flower.sh", "".join(exports))
+
+
+def write_connection(fleet: FleetFolder, address: str) -> None:
+    connection = {"address": address, "root-certificates": str(fleet.credentials.authority_file)}
+    config = {"superlink": {"default": "fleet", "fleet": connection}}
+    write_atomically(fleet.flower_home / "config.toml", tomli_w.dumps(config))
+
+
+def as_shipped(recipe: Recipe) -> Recipe:
+    """A strategy in a file of the server's travels to the boards as a module of the app."""
+    file, class_name = _strategy_file(recipe)
+    if not file:
+        return recipe
+    strategy = recipe.strategy.model_dump() | {"name": f"{_STRATEGY_MODULE}:{class_name}"}
+    return changed(recipe, {"strategy": strategy})
+
+
+def _strategy_file(recipe: Recipe) -> tuple[Path | None, str]:
+    place, _, class_name = recipe.strategy.name.rpartition(":")
+    return Path(place) if place.endswith(".py") else None, class_name

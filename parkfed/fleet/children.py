@@ -1,0 +1,56 @@
+"""Runs Flower's programs so that they end with us, even if we are killed."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+_SECONDS_TO_END = 8
+
+
+@contextmanager
+def running(
+    command: Sequence[object], environment: Mapping[str, object], output: IO[bytes] | int
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Yields a keeper, which ends when the command does, and ends it when its input closes."""
+    programs = Path(sys.executable).parent  # Flower starts its other programs by name
+    settings = {"PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}", "no_proxy": "*"}
+    with subprocess.Popen(
+        [sys.executable, "-m", __name__, *map(str, command)],
+        env=os.environ | settings | {name: str(value) for name, value in environment.items()},
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    ) as keeper:
+        yield keeper
+
+
+def _keep(command: Sequence[str]) -> int:
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+
+    def end_with_the_input() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        family = psutil.Process().children(recursive=True)
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_SECONDS_TO_END)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+
+    ending = threading.Thread(target=end_with_the_input, daemon=True)
+    ending.start()
+    code = child.wait()
+    ending.join(1)
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(_keep(sys.argv[1:]))

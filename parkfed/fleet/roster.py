@@ -1,0 +1,50 @@
+"""Who belongs to a fleet."""
+
+from functools import cached_property
+
+from cryptography import x509
+from pydantic import BaseModel
+
+from parkfed.fleet.keys import public_pem
+from parkfed.fleet.protocol import RefusedError
+
+
+class Member(BaseModel, frozen=True):
+    name: str
+    pem: str
+    """Its latest certificate."""
+    revoked: bool = False
+
+    @cached_property
+    def certificate(self) -> x509.Certificate:
+        return x509.load_pem_x509_certificate(self.pem.encode())
+
+    @cached_property
+    def key(self) -> str:
+        return public_pem(self.certificate)
+
+
+class Roster(BaseModel, frozen=True):
+    cameras: tuple[Member, ...] = ()
+    """Revoked keys stay listed, so that their owners can be told why they are refused."""
+    oracle: Member | None = None
+    """If it is on another machine."""
+
+    @cached_property
+    def enrolled(self) -> dict[str, Member]:
+        return {camera.name: camera for camera in self.cameras if not camera.revoked}
+
+    def admit(self, key: str) -> Member:
+        """The camera that has this public key."""
+        camera = self._by_key.get(key)
+        if camera is None:
+            raise RefusedError("This key is not enrolled. Use a bundle from this fleet.")
+        if camera.revoked:
+            raise RefusedError(
+                f"This key of {camera.name} was revoked. `parkfed init` makes it a new bundle."
+            )
+        return camera
+
+    @cached_property
+    def _by_key(self) -> dict[str, Member]:
+        return {camera.key: camera for camera in self.cameras}
