@@ -1,13 +1,10 @@
 """The tables that commands end with."""
 
-from collections.abc import Iterable, Sequence
-
-from rich import box
 from rich.table import Table
-from rich.text import Text
 
 from parkfed.config import Recipe
 from parkfed.metrics import Scores
+from parkfed.tables import figure, plain_table
 from simulations.summary import Summary
 
 METRIC_TITLES = {
@@ -18,22 +15,6 @@ METRIC_TITLES = {
     "map50_95": "mAP50-95",
     "monitored_map50": "Monitored",
 }
-
-
-def plain_table(
-    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], note: str = ""
-) -> Table:
-    """Every cell is shown as it is, never read as rich's markup."""
-    table = Table(title=Text(title), caption=Text(note), box=box.SIMPLE_HEAD, pad_edge=False)
-    for index, name in enumerate(header):
-        table.add_column(Text(name), justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
-
-
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
 
 
 def score_title(summary: Summary, recipe: Recipe) -> str:

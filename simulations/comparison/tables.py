@@ -2,9 +2,10 @@
 
 from rich.table import Table
 
+from parkfed.tables import figure, plain_table
 from simulations.comparison.results import Comparison
 from simulations.report.plot import spread_note
-from simulations.tables import figure, plain_table, score_title
+from simulations.tables import score_title
 
 RANKING_HEADER = ["Strategy", "mAP50", "mAP50-95", "Monitored", "Other cameras", "Seconds", "MB"]
 JOINING_HEADER = ["Oracle labels", "From the fleet", "Alone"]

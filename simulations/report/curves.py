@@ -1,14 +1,13 @@
 """A run's progress, round by round, as curves."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from statistics import fmean
 
+from orchestrator.charts.curves import Curve, Pen
 from orchestrator.checkpoint import RoundRecord
 from simulations.comparison.results import Comparison
-from simulations.report.charts import Curve, Pen
 from simulations.summary import Summary, mean_map50
 
 Runs = Mapping[str, Sequence[Summary]]
@@ -41,18 +40,6 @@ def accuracy_curves(runs: Runs, cost: str) -> list[Curve]:
         ]
         curves.append(Curve(strategy, points, Pen(number)))
     return curves
-
-
-def loss_curves(summary: Summary) -> list[Curve]:
-    """The mean, and behind it each camera."""
-    mean, by_camera = [], defaultdict(list)
-    for record in summary.rounds:
-        losses = {camera: loss for camera, loss in record.losses.items() if math.isfinite(loss)}
-        if losses:
-            mean.append((record.number, fmean(losses.values())))
-        for camera, loss in losses.items():
-            by_camera[camera].append((record.number, loss))
-    return [Curve("mean", mean, Pen(0)), *(Curve(*each) for each in by_camera.items())]
 
 
 def _map50_after(index: int, summary: Summary) -> float | None:

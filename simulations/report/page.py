@@ -7,8 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from orchestrator.charts.curves import Curve
 from parkfed.files import write_atomically
-from simulations.report.charts import Curve
 from simulations.report.matrix import Matrix
 from simulations.report.style import STYLE
 from simulations.report.template import TEMPLATE

@@ -1,15 +1,10 @@
 """A comparison's main figure, as an SVG file of its own."""
 
+from orchestrator.charts.curves import CURVES_WIDTH, curve_chart
+from orchestrator.charts.svg import drawing, element, text
 from simulations.comparison.results import Comparison
-from simulations.report.charts import (
-    CURVES_WIDTH,
-    RANKING_WIDTH,
-    curve_chart,
-    ranking_chart,
-    ranking_height,
-)
 from simulations.report.curves import accuracy_curves, ranked_runs
-from simulations.report.svg import drawing, element, text
+from simulations.report.ranking import RANKING_WIDTH, ranking_chart, ranking_height
 from simulations.tables import score_title
 
 _MARGIN = 20

@@ -1,18 +1,18 @@
 """One run's report."""
 
+from orchestrator.charts.curves import curve_chart
+from orchestrator.charts.losses import loss_curves
 from orchestrator.run_folder import RunFolder
-from simulations.report.charts import curve_chart
-from simulations.report.curves import loss_curves
+from parkfed.tables import counted, figure
 from simulations.report.page import Card, Section, Table, write_page
 from simulations.report.sections import (
-    counted,
     incident_section,
     matrix_section,
     picture_section,
     progress_section,
 )
 from simulations.summary import Summary
-from simulations.tables import CAMERA_HEADER, camera_rows, costs, figure, score_title
+from simulations.tables import CAMERA_HEADER, camera_rows, costs, score_title
 
 
 def write_run_report(run: RunFolder, summary: Summary) -> None:
@@ -47,7 +47,7 @@ def _cards(summary: Summary) -> list[Card]:
 
 
 def _loss_section(summary: Summary) -> Section | None:
-    curves = loss_curves(summary)
+    curves = loss_curves(summary.rounds)
     if not curves[0].points:
         return None
     chart = curve_chart("Loss against rounds", "Rounds", curves, height=240)

@@ -4,18 +4,14 @@ import base64
 from collections import defaultdict
 from collections.abc import Iterable
 
+from orchestrator.charts.curves import curve_chart
 from orchestrator.run_folder import RunFolder
-from simulations.report.charts import curve_chart
 from simulations.report.curves import COSTS, Runs, accuracy_curves
 from simulations.report.matrix import Matrix
 from simulations.report.page import Heatmap, Section, Table
 
 MAX_PICTURES = 12
 MAX_INCIDENTS = 50
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def progress_section(runs: Runs) -> Section:

@@ -1,6 +1,6 @@
 """The reports' style sheet."""
 
-from simulations.report.svg import FONT, INK, MUTED, RULE
+from orchestrator.charts.svg import FONT, INK, MUTED, RULE
 
 STYLE = (
     f":root {{ --ink: {INK}; --muted: {MUTED}; --rule: {RULE}; font-family: {FONT} }}"

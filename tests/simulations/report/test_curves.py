@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulations.report.curves import accuracy_curves, loss_curves
-from simulations.report.svg import Axis
+from orchestrator.charts.losses import loss_curves
+from orchestrator.charts.svg import Axis
+from simulations.report.curves import accuracy_curves
 from tests.simulations.report import made_up
 
 
@@ -21,7 +22,7 @@ def test_costs_add_up_and_seeds_are_averaged(cost, spent):
 def test_a_loss_that_is_not_a_number_is_not_drawn():
     summary = made_up.summary()
     summary.rounds[0].losses["north"] = math.nan
-    points = {curve.name: curve.points for curve in loss_curves(summary)}
+    points = {curve.name: curve.points for curve in loss_curves(summary.rounds)}
     assert points == {"mean": [(1, 6), (2, 3)], "south": [(1, 6), (2, 3)], "north": [(2, 3)]}
 
 

@@ -1,0 +1,21 @@
+"""A run's training loss, round by round."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from orchestrator.charts.curves import Curve, Pen
+from orchestrator.checkpoint import RoundRecord
+
+
+def loss_curves(rounds: Iterable[RoundRecord]) -> list[Curve]:
+    """The mean, and behind it each camera."""
+    mean, by_camera = [], defaultdict(list)
+    for record in rounds:
+        losses = {camera: loss for camera, loss in record.losses.items() if math.isfinite(loss)}
+        if losses:
+            mean.append((record.number, fmean(losses.values())))
+        for camera, loss in losses.items():
+            by_camera[camera].append((record.number, loss))
+    return [Curve("mean", mean, Pen(0)), *(Curve(*each) for each in by_camera.items())]
