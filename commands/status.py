@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def status(
+    fleet: Annotated[Path, Argument(metavar="FLEET", help="The fleet's folder.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON in place of the table.")] = False,
+) -> None:
+    """Show a fleet's cameras and its latest run. The server need not be running."""
+    import json
+    import time
+
+    from orchestrator.deployment.fleet_folder import FleetFolder
+    from orchestrator.status.overview import read_overview
+    from orchestrator.status.records import Records
+    from orchestrator.status.table import overview_table
+    from parkfed.progress import print_result
+
+    folder = FleetFolder.open(fleet)
+    records = Records(folder.records_file, time.time) if folder.records_file.exists() else None
+    overview = read_overview(folder, records)
+    if as_json:
+        # Unlike pydantic, `json` escapes every control code.
+        print(json.dumps(overview.model_dump(mode="json"), indent=2))
+    else:
+        print_result(overview_table(overview, time.time()))

@@ -1,0 +1,81 @@
+"""A fleet as it is now: what the page, the metrics and `parkfed status` all show."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from orchestrator.deployment.fleet_folder import FleetFolder
+from orchestrator.status.occupancy import Spaces, believed
+from orchestrator.status.records import Heard, Records
+from orchestrator.status.runs import LastRound, RunStatus, last_round, recent_runs
+from parkfed.fleet.reports import CameraReport, Fault
+from parkfed.natural_order import natural_key
+
+State = Literal["online", "offline", "never seen", "refused"]
+
+
+class CameraStatus(BaseModel):
+    name: str
+    state: State
+    last_heard: datetime | None
+    spaces: Spaces
+    last_round: LastRound | None
+    left_out: str | None
+    """Why it was left out of the latest round."""
+    last_error: Fault | None
+    report: CameraReport | None
+    """The latest. Unless the camera is online, its slots and its count are unknown."""
+
+    @property
+    def online(self) -> bool:
+        return self.state == "online"
+
+
+class Overview(BaseModel):
+    cameras: list[CameraStatus]
+    """The enrolled ones."""
+    revoked: dict[str, Fault]
+    """Cameras that are no longer enrolled and have still called, with their refusal."""
+    run: RunStatus | None
+    """The latest."""
+
+    @property
+    def spaces(self) -> Spaces:
+        reports = [camera.report for camera in self.cameras if camera.report]
+        return Spaces.of(state for report in reports for state in report.slots.values())
+
+
+def read_overview(fleet: FleetFolder, records: Records | None) -> Overview:
+    """There are no records until the fleet has been served."""
+    latest, refusals = (records.latest(), records.refusals()) if records else ({}, {})
+    names, runs = sorted(fleet.cameras(), key=natural_key), recent_runs(fleet)
+    return Overview(
+        cameras=[_camera(name, latest.get(name), refusals.get(name), runs) for name in names],
+        revoked={name: refusal for name, refusal in refusals.items() if name not in names},
+        run=runs[0] if runs else None,
+    )
+
+
+def _camera(
+    name: str, heard: Heard | None, refusal: Fault | None, runs: list[RunStatus]
+) -> CameraStatus:
+    report = believed(heard.report, online=heard.online) if heard else None
+    return CameraStatus(
+        name=name,
+        state=_state(heard, refusal),
+        last_heard=heard.time if heard else None,
+        spaces=Spaces.of(report.slots.values() if report else ()),
+        last_round=last_round(name, runs),
+        left_out=runs[0].left_out.get(name) if runs else None,
+        last_error=refusal or (report.last_error if report else None),
+        report=report,
+    )
+
+
+def _state(heard: Heard | None, refusal: Fault | None) -> State:
+    if heard and heard.online:
+        return "online"
+    if refusal:
+        return "refused"
+    return "offline" if heard else "never seen"

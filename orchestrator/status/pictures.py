@@ -1,0 +1,36 @@
+"""Pictures are shown and kept only while their camera's settings opt in."""
+
+import asyncio
+import logging
+
+from orchestrator.deployment.fleet_folder import FleetFolder
+from orchestrator.status.records import Picture, Records
+from parkfed.errors import ParkfedError
+from parkfed.fleet.reports import SECONDS_BETWEEN_REPORTS
+
+log = logging.getLogger(__name__)
+
+
+def shared_picture(fleet: FleetFolder, records: Records, camera: str) -> Picture | None:
+    return records.picture(camera) if camera in delete_unshared(fleet, records) else None
+
+
+def delete_unshared(fleet: FleetFolder, records: Records) -> set[str]:
+    """Returns the cameras that do share."""
+    opted_in = {name for name, camera in fleet.settings().cameras.items() if camera.share_pictures}
+    sharing = opted_in.intersection(fleet.cameras())
+    records.keep_pictures_only_of(sharing)
+    return sharing
+
+
+async def keep_deleting_unshared(fleet: FleetFolder, records: Records) -> None:
+    """So that a picture goes even if nobody looks at the page."""
+    last_complaint = None
+    while True:
+        try:
+            await asyncio.to_thread(delete_unshared, fleet, records)
+        except ParkfedError as error:
+            if str(error) != last_complaint:
+                log.warning("Cannot check whose pictures to keep. %s", error)
+            last_complaint = str(error)
+        await asyncio.sleep(SECONDS_BETWEEN_REPORTS)

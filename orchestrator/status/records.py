@@ -1,0 +1,120 @@
+"""What the server keeps of its cameras' reports."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from orchestrator.status.database import Database
+from orchestrator.status.occupancy import Spaces, believed
+from parkfed.fleet.reports import MAX_TEXT, SECONDS_BETWEEN_REPORTS, CameraReport, Fault
+
+ONLINE_SECONDS = 4 * SECONDS_BETWEEN_REPORTS
+DAYS_KEPT = 30
+
+
+@dataclass(frozen=True)
+class Heard:
+    time: datetime
+    online: bool
+    report: CameraReport
+    """Without its picture."""
+
+
+class Picture(NamedTuple):
+    time: datetime
+    jpeg: bytes
+
+
+class Minute(NamedTuple):
+    """The last report of a minute."""
+
+    number: int
+    """Since 1970."""
+    free: int
+    taken: int
+    unknown: int
+    vehicles: int | None
+
+
+class Records:
+    """Threads and processes may share the file."""
+
+    def __init__(self, file: Path, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock
+        self._transaction = Database(file).transaction
+
+    def add(self, camera: str, report: CameraReport) -> None:
+        now, report = self.clock(), believed(report)
+        spaces = Spaces.of(report.slots.values())
+        minute = Minute(int(now // 60), spaces.free, spaces.taken, spaces.unknown, report.count)
+        written = report.model_dump_json(exclude={"picture"})
+        with self._transaction() as db:
+            db.execute("REPLACE INTO reports VALUES (?, ?, ?)", (camera, now, written))
+            db.execute("REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?)", (camera, *minute))
+            if report.picture:
+                db.execute("REPLACE INTO pictures VALUES (?, ?, ?)", (camera, now, report.picture))
+            db.execute("DELETE FROM refusals WHERE camera = ?", (camera,))
+            db.execute(  # naming the cameras lets it use the key
+                "DELETE FROM history WHERE camera IN (SELECT camera FROM reports) AND minute <= ?",
+                (minute.number - DAYS_KEPT * 24 * 60,),
+            )
+
+    def refuse(self, camera: str, reason: str) -> None:
+        """The note stays until a report of that camera is accepted."""
+        note = camera, self.clock(), reason[:MAX_TEXT]
+        with self._transaction() as db:
+            db.execute("REPLACE INTO refusals VALUES (?, ?, ?)", note)
+
+    def online(self) -> dict[str, CameraReport]:
+        return {camera: heard.report for camera, heard in self.latest().items() if heard.online}
+
+    def latest(self) -> dict[str, Heard]:
+        with self._transaction() as db:
+            rows = db.execute("SELECT camera, time, report FROM reports").fetchall()
+        now = self.clock()
+        return {
+            camera: Heard(
+                _moment(then),
+                online=abs(now - then) <= ONLINE_SECONDS,  # the clock may have been set back
+                report=CameraReport.model_validate_json(report),
+            )
+            for camera, then, report in rows
+        }
+
+    def refusals(self) -> dict[str, Fault]:
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT camera, time, reason FROM refusals WHERE time > ?",
+                (self.clock() - DAYS_KEPT * 24 * 3600,),
+            )
+            return {camera: Fault(time=_moment(then), text=reason) for camera, then, reason in rows}
+
+    def history(self, camera: str, since_minute: int = 0) -> list[Minute]:
+        """Oldest first. A minute with no report is left out."""
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT minute, free, taken, unknown, count FROM history "
+                "WHERE camera = ? AND minute >= ? ORDER BY minute",
+                (camera, since_minute),
+            )
+            return list(map(Minute._make, rows))
+
+    def picture(self, camera: str) -> Picture | None:
+        with self._transaction() as db:
+            rows = db.execute("SELECT time, jpeg FROM pictures WHERE camera = ?", (camera,))
+            return next((Picture(_moment(then), jpeg) for then, jpeg in rows), None)
+
+    def keep_pictures_only_of(self, cameras: Collection[str]) -> None:
+        with self._transaction() as db:
+            stored = db.execute("SELECT camera FROM pictures").fetchall()
+            if unwanted := [row for row in stored if row[0] not in cameras]:
+                db.executemany("DELETE FROM pictures WHERE camera = ?", unwanted)
+                db.commit()
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log holds copies
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
