@@ -27,4 +27,8 @@ def round_of(last: LastRound | None, latest: RunStatus | None) -> str:
     """The run is named unless it is the latest."""
     if last is None:
         return "-"
-    return str(last.number) if latest and last.run == latest.name else f"{last.number} in run {last.run}"
+    return (
+        str(last.number)
+        if latest and last.run == latest.name
+        else f"{last.number} in run {last.run}"
+    )
