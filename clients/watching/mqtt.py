@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
@@ -34,7 +35,7 @@ class MqttPublisher:
         self._client.on_connect = self._on_connect
         self._client.on_message = self._on_message
         self._client.on_connect_fail = lambda *_: self._complain(f"{sys.exception()}")
-        self._client.on_disconnect = lambda *event: event[3].is_failure and self._complain("lost")
+        self._client.on_disconnect = self._on_disconnect
         self._lock = threading.Lock()
         self._answered = threading.Event()
         self._has_complained = False
@@ -49,7 +50,10 @@ class MqttPublisher:
         self._answered.wait(_SECONDS_FOR_LAST_WORDS)  # a short recording may be over by then
         with self._lock:
             self._sighting = None
-            self._client.publish(self._topics.availability, OFFLINE, retain=True)
+        # Hanging up before the broker has acknowledged this would lose what it has not read yet.
+        goodbye = self._client.publish(self._topics.availability, OFFLINE, qos=1, retain=True)
+        with suppress(RuntimeError):  # there is no connection
+            goodbye.wait_for_publish(_SECONDS_FOR_LAST_WORDS)
         self._client.disconnect()
         self._client.loop_stop()
 
@@ -89,6 +93,12 @@ class MqttPublisher:
         self._announce_again()
         self._answered.set()
 
+    def _on_disconnect(
+        self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
+    ) -> None:
+        if reason.is_failure:
+            self._complain("it was cut")
+
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         if message.topic == BIRTH_TOPIC:
             if message.payload == ONLINE.encode():
@@ -102,7 +112,7 @@ class MqttPublisher:
     def _complain(self, reason: str) -> None:
         if not self._has_complained:
             address = f"{self._client.host}:{self._client.port}"
-            log.warning("No connection to the MQTT broker at %s: %s. Trying on.", address, reason)
+            log.warning("No connection to the MQTT broker at %s: %s. Retrying.", address, reason)
         self._has_complained = True
         self._answered.set()
 
@@ -118,7 +128,8 @@ def _client_for(url: str, client_id: str) -> Client:
         host = (parts.hostname or "").encode("idna").decode()
         client.connect_async(host, parts.port or _PORTS[parts.scheme], _KEEPALIVE_SECONDS)
     except (ValueError, KeyError):
-        raise ParkfedError(  # a malformed address is not shown, since its password could be anywhere
+        # A malformed address is not shown, since its password could be anywhere in it.
+        raise ParkfedError(
             "The MQTT address must look like mqtt://[USER:PASSWORD@]HOST[:PORT], or mqtts://...\n"
             "In a password, write / ? # as %2F %3F %23."
         ) from None

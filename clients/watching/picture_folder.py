@@ -12,7 +12,7 @@ class PictureFolder:
     """The numbers go on from those that are there, so nothing is overwritten."""
 
     def __init__(self, folder: Path, source: str) -> None:
-        if folder.resolve().is_relative_to(Path(source).resolve()):
+        if folder.resolve().is_relative_to(Path(source).expanduser().resolve()):
             raise ParkfedError(
                 f"Pictures in {folder} would be read as the source's frames. "
                 "Choose --pictures outside the source."
