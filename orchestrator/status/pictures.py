@@ -2,20 +2,23 @@
 
 import asyncio
 import logging
+from datetime import datetime
 
 from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.status.records import Picture, Records
+from orchestrator.status.records import Records
 from parkfed.errors import ParkfedError
 from parkfed.fleet.reports import SECONDS_BETWEEN_REPORTS
 
 log = logging.getLogger(__name__)
 
 
-def shared_picture(fleet: FleetFolder, records: Records, camera: str) -> Picture | None:
-    return records.picture(camera) if camera in delete_unshared(fleet, records) else None
+def shared_pictures(fleet: FleetFolder, records: Records) -> dict[str, datetime]:
+    """By camera, when its picture came."""
+    sharing = _delete_unshared(fleet, records)
+    return {camera: time for camera, time in records.picture_times().items() if camera in sharing}
 
 
-def delete_unshared(fleet: FleetFolder, records: Records) -> set[str]:
+def _delete_unshared(fleet: FleetFolder, records: Records) -> set[str]:
     """Returns the cameras that do share."""
     opted_in = {name for name, camera in fleet.settings().cameras.items() if camera.share_pictures}
     sharing = opted_in.intersection(fleet.cameras())
@@ -28,7 +31,7 @@ async def keep_deleting_unshared(fleet: FleetFolder, records: Records) -> None:
     last_complaint = None
     while True:
         try:
-            await asyncio.to_thread(delete_unshared, fleet, records)
+            await asyncio.to_thread(_delete_unshared, fleet, records)
         except ParkfedError as error:
             if str(error) != last_complaint:
                 log.warning("Cannot check whose pictures to keep. %s", error)

@@ -23,11 +23,6 @@ class Heard:
     """Without its picture."""
 
 
-class Picture(NamedTuple):
-    time: datetime
-    jpeg: bytes
-
-
 class Minute(NamedTuple):
     """The last report of a minute."""
 
@@ -102,15 +97,19 @@ class Records:
             )
             return list(map(Minute._make, rows))
 
-    def picture(self, camera: str) -> Picture | None:
+    def picture(self, camera: str) -> bytes | None:
         with self._transaction() as db:
-            rows = db.execute("SELECT time, jpeg FROM pictures WHERE camera = ?", (camera,))
-            return next((Picture(_moment(then), jpeg) for then, jpeg in rows), None)
+            row = db.execute("SELECT jpeg FROM pictures WHERE camera = ?", (camera,)).fetchone()
+            return row[0] if row else None
+
+    def picture_times(self) -> dict[str, datetime]:
+        with self._transaction() as db:
+            rows = db.execute("SELECT camera, time FROM pictures")
+            return {camera: _moment(then) for camera, then in rows}
 
     def keep_pictures_only_of(self, cameras: Collection[str]) -> None:
-        with self._transaction() as db:
-            stored = db.execute("SELECT camera FROM pictures").fetchall()
-            if unwanted := [row for row in stored if row[0] not in cameras]:
+        if unwanted := [(camera,) for camera in self.picture_times() if camera not in cameras]:
+            with self._transaction() as db:
                 db.executemany("DELETE FROM pictures WHERE camera = ?", unwanted)
                 db.commit()
                 db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log holds copies

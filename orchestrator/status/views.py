@@ -15,7 +15,7 @@ from orchestrator.charts.losses import loss_curves
 from orchestrator.deployment.fleet_folder import FleetFolder
 from orchestrator.status.metrics import FleetCollector
 from orchestrator.status.overview import read_overview
-from orchestrator.status.pictures import shared_picture
+from orchestrator.status.pictures import shared_pictures
 from orchestrator.status.records import DAYS_KEPT, Records
 from orchestrator.status.spreadsheet import history_rows
 from orchestrator.status.timeline import SPANS, read_timeline
@@ -55,14 +55,13 @@ class Views:
             SPANS,
             overview=overview,
             camera=next(camera for camera in overview.cameras if camera.name == name),
-            picture=shared_picture(self.fleet, self.records, name),
         )
 
     def picture(self, request: Request) -> Response:
-        picture = shared_picture(self.fleet, self.records, self._camera(request))
-        if picture is None:
+        name = self._camera(request)
+        if name not in shared_pictures(self.fleet, self.records):
             raise HTTPException(404, "That camera has shared no picture.")
-        return Response(picture.jpeg, media_type="image/jpeg")
+        return Response(self.records.picture(name), media_type="image/jpeg")
 
     def history(self, request: Request) -> Response:
         one = "camera" in request.query_params
@@ -91,6 +90,7 @@ class Views:
             fleet_name=self.fleet.path.name,
             now=self.records.clock(),
             refresh_seconds=SECONDS_BETWEEN_REPORTS,
+            pictures=shared_pictures(self.fleet, self.records),
             span=span,
             spans=spans,
             timeline_of=partial(read_timeline, self.records, span=SPANS[span]),

@@ -103,6 +103,7 @@ def test_html_from_a_camera_stays_text(page, complaints, tmp_path):
         expect(page.locator("h1")).to_have_text(f"fleet / {HTML}")
         expect(page.locator(".named .free")).to_have_text(HTML)
         expect(page.locator("tbody .state")).to_have_text(["rejected", "running"])
+        page.locator(".picture img").scroll_into_view_if_needed()
         expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 64)
         expect(injected).to_have_count(0)
         assert fits_the_screen(page)

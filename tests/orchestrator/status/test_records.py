@@ -90,7 +90,7 @@ def test_an_absurd_count_is_unknown(records):
 def test_a_picture_outlasts_reports_without_one(records):
     records.add("north", report(picture=b"first"))
     records.add("north", report())
-    assert records.picture("north").jpeg == b"first"
+    assert records.picture("north") == b"first"
 
 
 def test_a_deleted_picture_leaves_no_trace_in_any_file(records, file):
@@ -134,7 +134,7 @@ def test_a_full_disk_is_explained_and_loses_nothing(records, file):
     assert "ParkfedError" in error
     assert "disk has room" in error
     assert records.online() == {"north": report("FT")}
-    assert records.picture("north").jpeg == b"earlier"
+    assert records.picture("north") == b"earlier"
 
 
 def test_a_newer_format_is_refused(file):

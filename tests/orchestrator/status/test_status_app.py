@@ -96,7 +96,9 @@ def test_a_picture_is_served_only_while_its_camera_opts_in(fleet):
     fleet.records.add("south", report(picture=b"south's view"))
     assert client.get("/picture.jpg?camera=south").status_code == 404
     assert client.get("/picture.jpg?camera=north").content == b"north's view"
+    assert client.get("/").text.count("picture.jpg") == 1
     fleet.share_pictures([])
+    assert "picture.jpg" not in client.get("/").text
     assert client.get("/picture.jpg?camera=north").status_code == 404
     assert fleet.records.picture("north") is None
 

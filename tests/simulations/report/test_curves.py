@@ -19,9 +19,10 @@ def test_costs_add_up_and_seeds_are_averaged(cost, spent):
     assert curve.points == list(zip(spent, (0.375, 0.75), strict=True))
 
 
-def test_a_loss_that_is_not_a_number_is_not_drawn():
+@pytest.mark.parametrize("loss", [math.nan, 1e308])
+def test_a_senseless_loss_is_not_drawn(loss):
     summary = made_up.summary()
-    summary.rounds[0].losses["north"] = math.nan
+    summary.rounds[0].losses["north"] = loss
     points = {curve.name: curve.points for curve in loss_curves(summary.rounds)}
     assert points == {"mean": [(1, 6), (2, 3)], "south": [(1, 6), (2, 3)], "north": [(2, 3)]}
 
