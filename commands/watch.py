@@ -1,0 +1,79 @@
+import os
+import signal
+import sys
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+from typer import Argument, Option
+
+from commands.options import CameraName, Run
+
+_SOURCE, _MQTT = "PARKFED_SOURCE", "PARKFED_MQTT"
+
+
+def watch(
+    run: Run,
+    source: Annotated[
+        str,
+        Argument(metavar="SOURCE", envvar=_SOURCE, help="A stream, a camera, a video or a folder."),
+    ],
+    camera: CameraName,
+    slots: Annotated[
+        Path | None, Option(metavar="FILE", help="Slots to use in place of the run's own.")
+    ] = None,
+    video: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an annotated video, as a new .mp4 file.")
+    ] = None,
+    pictures: Annotated[
+        Path | None, Option(metavar="DIR", help="Add an annotated picture for each frame.")
+    ] = None,
+    mqtt: Annotated[
+        str | None,
+        Option(metavar="URL", envvar=_MQTT, help="Publish to mqtt[s]://[USER:PASSWORD@]HOST."),
+    ] = None,
+    follow: Annotated[bool, Option("--follow", help="Wait for a folder's new pictures.")] = False,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="interval, settle, refresh or frozen_after."),
+    ] = None,
+) -> None:
+    """Print a JSON line for each frame of a source: its boxes, and a steady count and slots."""
+    _move_passwords_to_the_environment({_SOURCE: source, _MQTT: mqtt})
+
+    from clients.sources.opening import open_source
+    from clients.watching.outputs import Outputs
+    from clients.watching.watcher import Watcher
+    from orchestrator.trained_camera import TrainedCamera
+    from parkfed.validation import validate
+    from parkfed.watch_config import WatchConfig
+
+    pairs = (setting.removeprefix("watch.").partition("=") for setting in settings or ())
+    config = validate(WatchConfig, {key: value for key, _, value in pairs}, "--set")
+    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots).spotter)
+    frames = open_source(source, interval=config.interval, follow=follow)
+    stop = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with Outputs() as outputs:
+        if mqtt:
+            outputs.add_mqtt(mqtt, camera)
+        if video:
+            outputs.add_video(video)
+        if pictures:
+            outputs.add_pictures(pictures, source)
+        for item in frames.shots(stop):
+            outputs.send(item, watcher.see(item), watcher.slots)
+
+
+def _move_passwords_to_the_environment(addresses: dict[str, str | None]) -> None:
+    """Start again without them, since every user of a machine can read its command lines."""
+    from parkfed.passwords import redact
+
+    secret = {name: text for name, text in addresses.items() if text and redact(text) != text}
+    typed = set(secret.values())
+    if _MQTT in secret:
+        typed |= {"--mqtt", f"--mqtt={secret[_MQTT]}"}
+    if typed.intersection(sys.orig_argv):
+        command = [argument for argument in sys.orig_argv if argument not in typed]
+        os.execve(sys.executable, [sys.executable, *command[1:]], os.environ | secret)

@@ -1,0 +1,138 @@
+import subprocess
+import sys
+from itertools import count, groupby
+
+import numpy as np
+import pytest
+
+from clients.sources.source import Gap, Shot
+from clients.watching.watcher import Watcher
+from parkfed.watch_config import WatchConfig
+from tests.clients.watching.scenes import scene, slots_named, student
+
+BLACK = np.zeros_like(scene())
+
+
+class Feed:
+    """Shows a watcher frames at an even pace. None is a gap."""
+
+    def __init__(self, spotter, seconds_apart=1, **settings):
+        self.watcher = Watcher(WatchConfig(**settings), spotter)
+        self._numbers, self._seconds_apart = count(), seconds_apart
+
+    def __call__(self, pixels, frames=1):
+        return [self._see(pixels, next(self._numbers)) for _ in range(frames)]
+
+    def _see(self, pixels, number):
+        if pixels is None:
+            return self.watcher.see(Gap(number * self._seconds_apart, "No answer."))
+        alive = pixels.copy()
+        alive[0, :16, 2] ^= np.unpackbits(np.array([number], np.uint16).view(np.uint8))
+        return self.watcher.see(Shot(alive, number * self._seconds_apart))
+
+
+def story(sightings):
+    """Each count and the slots' initials, without repeats."""
+    told = ((each.count, "".join(state[0] for state in each.slots.values())) for each in sightings)
+    return [what for what, _ in groupby(told)]
+
+
+@pytest.fixture
+def feed():
+    return Feed(student(slots_named()))
+
+
+@pytest.mark.parametrize("seconds_apart", [0.2, 1, 10, 1800])
+def test_a_passing_car_changes_nothing_and_a_parked_one_does(seconds_apart):
+    feed = Feed(student(slots_named()), seconds_apart)
+    brief, long = max(1, int(5 / seconds_apart)), max(2, int(16 / seconds_apart))
+    passing = feed(scene("A")) + feed(scene("AB"), brief) + feed(scene("A"), brief)
+    hidden = feed(scene(), brief) + feed(scene("A"), brief)
+    assert story(passing + hidden) == [(1, "tff")]
+    assert story(feed(scene("BC"), long)) == [(1, "tff"), (2, "ftt")]
+
+
+def test_with_no_settling_every_frame_is_believed():
+    feed = Feed(student(slots_named()), settle=0)
+    assert story(feed(scene("A")) + feed(scene("BC"))) == [(1, "tff"), (2, "ftt")]
+
+
+def test_a_missed_detection_is_not_reused_until_it_is_believed():
+    looks = count()
+    feed = Feed(student(slots_named(), misses=lambda: next(looks) == 1))
+    sightings = feed(scene("A"), 70)
+    assert story(sightings) == [(1, "tff")]
+    assert [each.time for each in sightings if each.computed] == [0, 30, 31, 61]
+
+
+def test_cars_that_the_student_loses_in_the_dark_stay_until_they_leave(feed):
+    day, night = feed(scene("AB"), 3), feed(scene("AB") // 3, 100)
+    assert not len(night[-1].result.boxes)
+    briefly_hidden = feed(scene("A") // 3, 5) + feed(scene("AB") // 3, 20)
+    assert story(day + night + briefly_hidden) == [(2, "ttf")]
+    assert story(feed(scene("A") // 3, 16)) == [(2, "ttf"), (1, "tff")]
+
+
+def test_in_the_same_light_the_student_is_believed_in_the_end():
+    looks = count()
+    feed = Feed(student(slots_named(), misses=lambda: next(looks) > 0))
+    assert story(feed(scene("A"), 50)) == [(1, "tff"), (0, "fff")]
+
+
+def test_a_car_is_looked_at_in_its_first_frame(feed):
+    sightings = feed(scene(), 3) + feed(scene("C"))
+    assert [each.computed for each in sightings] == [True, False, False, True]
+
+
+@pytest.mark.parametrize(("pixels", "state"), [(BLACK, "black"), (None, "missing")])
+def test_no_picture_is_unknown_and_never_free(feed, pixels, state):
+    *_, last = sightings = feed(scene("A")) + feed(pixels)
+    assert story(sightings) == [(1, "tff"), (None, "uuu")]
+    assert (last.picture_state, last.free, last.to_json()["boxes"]) == (state, None, [])
+
+
+def test_a_frozen_picture_is_unknown(feed):
+    _, frozen = (feed.watcher.see(Shot(scene("A"), time)) for time in (0, 120))
+    assert (frozen.picture_state, story([frozen])) == ("frozen", [(None, "uuu")])
+
+
+@pytest.mark.parametrize(("seconds", "after"), [(2, (1, "tff")), (60, (2, "ftt"))])
+def test_states_outlast_a_blink_but_not_an_outage(feed, seconds, after):
+    sightings = feed(scene("A")) + feed(None, seconds) + feed(scene("BC"))
+    assert story(sightings)[-1] == after
+
+
+def test_a_clock_that_is_set_back_stops_nothing(feed):
+    feed.watcher.see(Shot(scene("A"), 1e9))
+    assert story(feed(scene("B"), 16)) == [(1, "tff"), (1, "ftf")]
+
+
+@pytest.mark.parametrize("size_wh", [(320, 240), None])
+def test_slots_scale_with_the_frame_and_another_shape_is_reported(size_wh):
+    feed = Feed(student(slots_named(size_wh=size_wh)), settle=0)
+    assert story(feed(scene("C")) + feed(scene("C", (640, 480)))) == [(1, "fft")]
+    (wide,) = feed(scene("C", (640, 360)))
+    assert story([wide]) == [(1, "uuu")]
+    assert "640x360 frame has another aspect ratio" in wide.to_json()["fault"]
+
+
+def test_with_no_student_the_picture_is_still_judged():
+    feed = Feed(None)
+    sightings = feed(scene("A")) + feed(BLACK) + feed(None)
+    assert [each.picture_state for each in sightings] == ["ok", "black", "missing"]
+    feed.watcher.use(student(slots_named()))
+    assert story(sightings + feed(scene("A"))) == [(None, ""), (1, "tff")]
+
+
+def test_a_new_student_looks_at_once_and_inherits_the_slots_of_the_same_name():
+    feed = Feed(student(slots_named("AB")))
+    feed(scene("AB"), 20)
+    feed.watcher.use(student(slots_named("BC"), misses=lambda: True))
+    first, *_, last = feed(scene("AB"), 20)
+    assert (first.computed, first.slots) == (True, {"B": "taken", "C": "free"})
+    assert last.slots == {"B": "free", "C": "free"}
+
+
+def test_watching_imports_no_torch():
+    script = "import sys, clients.watching.outputs, clients.watching.watcher; print(*sys.modules)"
+    assert "torch" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
