@@ -12,6 +12,8 @@ from parkfed.frames import MAX_PIXELS, Pixels
 
 CLOCK_TOLERANCE = 1e-3
 """Some containers round a frame's time to the millisecond."""
+DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
+"""Also for `av.open`, which decodes a few frames to learn about a stream."""
 
 
 def timed_frames(video: Path) -> Generator[tuple[float, av.VideoFrame]]:
@@ -20,7 +22,9 @@ def timed_frames(video: Path) -> Generator[tuple[float, av.VideoFrame]]:
     start, seconds = None, 0.0
     try:
         # FFmpeg would read the start of a relative path such as 08:00.mp4 as a protocol.
-        with av.open(video.absolute(), metadata_errors="replace") as container:
+        with av.open(
+            video.absolute(), options=DECODER_LIMITS, metadata_errors="replace"
+        ) as container:
             stream = video_stream(container, str(video))
             for index, frame in enumerate(container.decode(stream)):
                 time = frame.time if frame.pts is not None else index / (stream.guessed_rate or 1)
@@ -41,7 +45,7 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     stream = container.streams.video[0]
     if stream.width * stream.height > MAX_PIXELS:
         raise ParkfedError(f"{name} has over {MAX_PIXELS:,} pixels. Lower its resolution.")
-    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change later
+    stream.codec_context.options = dict(DECODER_LIMITS)  # the size may change later
     return stream
 
 

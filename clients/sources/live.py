@@ -44,14 +44,15 @@ class LiveSource:
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
         with closing(_Receiver(self.connect)) as receiver:
-            shot_due = gap_due = time.monotonic()
+            shot_due = gap_due = asked_at = time.monotonic()
             while not stop.is_set():
                 if arrival := receiver.take(not_before=shot_due):
                     taken = self._shot(arrival)
                     pause = self.interval if isinstance(taken, Shot) else GAP_PERIOD
                     shot_due = time.monotonic() + pause
                     yield taken
-                elif time.monotonic() >= gap_due and (fault := receiver.fault(shot_due)):
+                    asked_at = max(shot_due, time.monotonic())
+                elif time.monotonic() >= gap_due and (fault := receiver.fault(asked_at)):
                     gap_due = time.monotonic() + GAP_PERIOD
                     yield self._gap(fault)
 

@@ -1,5 +1,6 @@
 """The cameras that FFmpeg reads: RTSP streams and USB devices."""
 
+import errno
 import math
 import ssl
 import time
@@ -14,7 +15,7 @@ import av
 from clients.sources import live
 from clients.sources.camera_url import CameraUrl
 from parkfed.errors import ParkfedError
-from parkfed.videos import upright_pixels, video_stream
+from parkfed.videos import DECODER_LIMITS, upright_pixels, video_stream
 
 _MAX_LAG = 2.0
 _CLOCK_RATIO = 0.999  # a camera's clock may run this slowly without it counting as lag
@@ -29,6 +30,7 @@ def rtsp_pictures(url: CameraUrl, _wanted: Event) -> Generator[live.Picture]:
     options = {
         "rtsp_transport": "tcp",  # lost UDP packets would smear the picture
         "allowed_media_types": "video",  # sound would keep a stalled stream from timing out
+        "probesize": "32",  # the least: studying a slow stream first would take several seconds
         "tls_verify": "1",
     }
     if authorities := ssl.get_default_verify_paths().cafile:
@@ -63,6 +65,7 @@ def _pictures(address: str, kind: str, options: dict[str, str]) -> Generator[liv
             address,
             format=kind,
             container_options=options,
+            options=DECODER_LIMITS,
             timeout=live.TIMEOUT,
             metadata_errors="replace",
         ) as container:
@@ -77,4 +80,10 @@ def _pictures(address: str, kind: str, options: dict[str, str]) -> Generator[liv
                     raise ParkfedError("Its stream cannot be decoded. Use H.264 or H.265.")
     except av.FFmpegError as error:
         # FFmpeg's own error quotes the address, with its password.
-        raise ParkfedError(_CURES.get(type(error), f"{error.strerror}.")) from None
+        raise ParkfedError(_explain(error)) from None
+
+
+def _explain(error: av.FFmpegError) -> str:
+    if error.errno == errno.EIO:  # all that FFmpeg says of a failed look-up or handshake
+        return "It cannot be reached. Check its name and, for rtsps://, its certificate."
+    return _CURES.get(type(error), f"{error.strerror}.")

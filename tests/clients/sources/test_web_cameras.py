@@ -1,0 +1,256 @@
+import base64
+import hashlib
+import logging
+import ssl
+import time
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+from queue import Queue
+from threading import Event, Thread
+from types import SimpleNamespace
+from urllib.request import parse_http_list, parse_keqv_list
+
+import pytest
+
+from clients.sources import live
+from clients.sources.source import Gap, Shot
+from clients.sources.web_bodies import Body
+from parkfed.frames import read_frame
+from tests.clients.sources.footage import LEFT_HALF, has_only_its_left_half_black, jpeg, number_of
+
+PASSWORD = "p@s:s/w#rd"
+MJPEG = "multipart/x-mixed-replace; boundary=frame"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.headers)
+        with suppress(OSError):
+            self.server.answer(self)
+
+    def reply(self, body=b"", kind="image/jpeg", status=200, headers=()):
+        self.send_response(status)
+        for name, value in [("Content-Type", kind), *headers]:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as servers:
+
+        def start(answer, tls=None):
+            server = servers.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+            if tls:
+                context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+                context.load_cert_chain(*tls)
+                server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.answer, server.requests, server.ended = answer, [], Event()
+            scheme = "https" if tls else "http"
+            server.url = f"{scheme}://admin:{PASSWORD}@127.0.0.1:{server.server_port}/picture"
+            Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            servers.callback(server.shutdown)
+            servers.callback(server.ended.set)
+            return server
+
+        yield start
+
+
+def part(picture):
+    return b"--frame\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(picture), picture)
+
+
+def snapshot(request):
+    request.reply(jpeg(len(request.server.requests) % 20))
+
+
+def stall(request):
+    request.reply(part(jpeg(1)), MJPEG)
+    request.server.ended.wait()
+
+
+def basic(request):
+    login = base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
+    if request.headers["Authorization"] == f"Basic {login}":
+        return snapshot(request)
+    return request.reply(status=401, headers=[("WWW-Authenticate", 'Basic realm="cam"')])
+
+
+def digest(request):
+    def md5(*parts):
+        return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+    scheme, _, fields = request.headers.get("Authorization", "").partition(" ")
+    if scheme == "Digest":
+        sent = parse_keqv_list(parse_http_list(fields))
+        secret, asked = md5("admin", "cam", PASSWORD), md5("GET", request.path)
+        if sent["response"] == md5(secret, "n", sent["nc"], sent["cnonce"], "auth", asked):
+            return snapshot(request)
+    offers = ['Basic realm="cam"', 'Digest realm="cam", nonce="n", qop="auth"']
+    return request.reply(status=401, headers=[("WWW-Authenticate", offer) for offer in offers])
+
+
+def test_a_snapshot_is_fetched_only_when_it_is_wanted(serve, read):
+    reader = read(serve(snapshot).url, interval=0.2, masks=[LEFT_HALF])
+    shots = [reader.next(Shot) for _ in range(3)]
+    assert reader.source.is_live
+    assert list(map(number_of, shots)) == [1, 2, 3]
+    assert all(later.time - earlier.time >= 0.2 for earlier, later in pairwise(shots))
+    assert all(map(has_only_its_left_half_black, shots))
+    reader.stop.set()
+    assert list(reader.items) == []
+
+
+@pytest.mark.parametrize(("answer", "scheme"), [(basic, "Basic"), (digest, "Digest")])
+def test_it_logs_in_the_safest_way_that_the_camera_offers(serve, read, answer, scheme):
+    server = serve(answer)
+    reader = read(server.url)
+    reader.next(Shot)
+    reader.next(Shot)
+    logins = [headers["Authorization"] for headers in server.requests]
+    assert {login.split()[0] for login in logins if login} == {scheme}
+    gap = read(server.url.replace(PASSWORD, "wrong")).next(Gap)
+    assert "401 Unauthorized. Check the user and the password" in gap.reason
+
+
+def test_no_password_shows_in_a_gap_or_a_log(serve, read):
+    lines, logger = [], logging.getLogger("httpx")
+    handler, level = logging.Handler(), logger.level
+    handler.emit = lambda record: lines.append(record.getMessage())
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        server = serve(lambda request: request.reply(status=500))
+        lines.append(read(f"{server.url}?pwd=hunter2").next(Gap).reason)
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+    assert "/picture?pwd=***" in lines[0]
+    assert [line for line in lines if "hunter2" in line or PASSWORD in line] == []
+
+
+def test_it_contacts_neither_a_proxy_nor_where_it_is_redirected(serve, read, monkeypatch):
+    other = serve(snapshot)
+    address = f"http://127.0.0.1:{other.server_port}"
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", address)
+    camera = serve(lambda request: request.reply(status=302, headers=[("Location", address)]))
+    assert "302 Found" in read(camera.url).next((Shot, Gap)).reason
+    assert other.requests == []
+
+
+def test_https_needs_a_trusted_certificate(serve, read, certificate, monkeypatch):
+    url = serve(snapshot, certificate).url
+    assert "certificate" in read(url).next((Shot, Gap)).reason
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    read(url).next(Shot)
+
+
+def endless(request):
+    request.reply()
+    while True:
+        request.wfile.write(bytes(10_000))
+
+
+def trickle(request):
+    request.reply()
+    while not request.server.ended.wait(0.01):
+        request.wfile.write(b"x")
+
+
+@pytest.mark.parametrize(
+    ("fault", "limits", "reason"),
+    [
+        (lambda request: request.reply(status=404), {}, "404 Not Found. Check the address"),
+        (lambda request: request.reply(b"<p>Log in", "text/html"), {}, "is not a JPEG"),
+        (lambda request: request.reply(jpeg(1)[:-30]), {}, "cannot be read"),
+        (lambda request: None, {}, "disconnected"),
+        (lambda request: request.reply(part(jpeg(1))[:-30], MJPEG), {}, "stream ended"),
+        (endless, {"web_bodies.MAX_BYTES": 100_000}, "over 100,000 bytes"),
+        (trickle, {"live.PICTURE_TIMEOUT": 0.3}, "too slowly"),
+        (stall, {"live.TIMEOUT": 0.3}, "does not answer"),
+    ],
+)
+def test_a_fault_gives_gaps_until_it_is_over(serve, read, monkeypatch, fault, limits, reason):
+    for name, value in limits.items():
+        monkeypatch.setattr(f"clients.sources.{name}", value)
+    server = serve(fault)
+    reader = read(server.url)
+    for _ in range(2):
+        reader.next(Gap, lambda gap: reason in gap.reason)
+    server.answer = lambda request: request.reply(jpeg(2, (96, 64)))
+    assert reader.next(Shot, lambda shot: number_of(shot) == 2).pixels.shape == (64, 96, 3)
+
+
+def test_a_stall_gives_gaps_before_the_connection_times_out(serve, read, monkeypatch):
+    monkeypatch.setattr(live, "_PATIENCE", 0.1)
+    reader = read(serve(stall).url)
+    reader.next(Shot)
+    assert "is silent" in reader.next(Gap).reason
+
+
+def test_a_reader_that_was_away_does_not_blame_the_camera(serve, read, monkeypatch):
+    def slow_snapshot(request):
+        time.sleep(0.3)
+        snapshot(request)
+
+    reader = read(serve(slow_snapshot).url)
+    reader.next(Shot)
+    an_hour_on = SimpleNamespace(time=time.time, monotonic=lambda: time.monotonic() + 3600)
+    monkeypatch.setattr(live, "time", an_hour_on)
+    assert isinstance(next(reader.items), Shot)
+
+
+def test_the_pauses_between_attempts_grow(serve, read):
+    times = []
+    reader = read(serve(lambda request: times.append(time.monotonic())).url)
+    reader.next(Gap, lambda _: len(times) >= 4)
+    pauses = [later - earlier for earlier, later in pairwise(times)]
+    assert all(pause >= least for pause, least in zip(pauses, [0.05, 0.1, 0.2], strict=False))
+
+
+def test_a_slow_reader_gets_the_newest_frame_and_no_other_is_decoded(serve, read, monkeypatch):
+    pictures, decoded = Queue(), []
+
+    def stream(request):
+        request.reply(kind=MJPEG)
+        for picture in iter(pictures.get, None):
+            request.wfile.write(part(picture))
+
+    monkeypatch.setattr(
+        "clients.sources.web_cameras.read_frame",
+        lambda picture: decoded.append(picture) or read_frame(picture),
+    )
+    server = serve(stream)
+    reader = read(server.url)
+    pictures.put(jpeg(0))
+    reader.next(Shot)
+    for picture in [*map(jpeg, range(1, 10)), None]:
+        pictures.put(picture)
+    reader.wait_until(lambda: len(server.requests) == 2)  # so it has read to the first one's end
+    assert number_of(reader.next(Shot)) == 9
+    assert decoded == [jpeg(0), jpeg(9)]
+    pictures.put(None)
+
+
+@pytest.mark.parametrize("chunk_size", [1, 7, 100_000])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: 9\r\n\r\n%b\r\n",
+        b"--frame\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n",
+        b"\n\n----frame\ncontent-length:9\n\n%b",
+        b"--frame\r\n\r\n%b",
+    ],
+)
+def test_mjpeg_is_cut_into_pictures_in_any_dialect(layout, chunk_size):
+    pictures = [b"\xff\r\n\r\none\xd9", b"\xff--\n\ntwo\xd9"]
+    content = b"".join(layout % picture for picture in pictures) + b"--frame--\r\n"
+    chunks = (content[start : start + chunk_size] for start in range(0, len(content), chunk_size))
+    assert [found.strip() for found in Body(chunks).parts(b"--frame")] == pictures

@@ -1,0 +1,130 @@
+"""A real RTSP camera on loopback: mediamtx behind a password, fed with H.264 by PyAV."""
+
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+from threading import Event, Thread
+
+import av
+import pytest
+
+from parkfed.frames import resize, size_wh_of
+
+needs_mediamtx = pytest.mark.skipif(
+    not shutil.which("mediamtx"), reason="mediamtx is not on PATH; conda-forge has it"
+)
+_DEADLINE = 60
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class RtspCamera:
+    """Loops over RGB frames of one size, `rate` a second. Its `url` holds across restarts.
+
+    with RtspCamera(frames, rate=5) as camera:
+        open_source(camera.url, interval=1)
+    """
+
+    def __init__(self, frames, rate=10, *, password="Gate@4#se!cret", key_every=1, tls=None):
+        """`tls` is the paths of a certificate and its key, and makes it an rtsps:// camera."""
+        self.password, self.port = password, free_port()
+        self._frames, self._rate, self._key_every, self._tls = frames, rate, key_every, tls
+        self._scheme = "rtsps" if tls else "rtsp"
+        self.url = f"{self._scheme}://viewer:{password}@127.0.0.1:{self.port}/lot"
+        self.frames_sent = 0
+        self.server = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self, size_wh=None):
+        """Returns once the stream can be read. H.264 needs an even width and height."""
+        self._folder = tempfile.TemporaryDirectory()
+        config = Path(self._folder.name, "mediamtx.yml")
+        config.write_text(json.dumps(self._settings()))
+        self._log = config.with_suffix(".log")
+        with self._log.open("w") as log:
+            self.server = subprocess.Popen(
+                ["mediamtx", config], cwd=config.parent, stdout=log, stderr=log
+            )
+        self._stopping, self._publishing = Event(), Event()
+        size_wh = size_wh or size_wh_of(self._frames[0])
+        self._feeder = Thread(target=self._feed, args=[size_wh], daemon=True)
+        self._feeder.start()
+        deadline = time.monotonic() + _DEADLINE
+        while not self._publishing.wait(0.05):
+            if self.server.poll() is not None or time.monotonic() > deadline:
+                log = self._log.read_text()
+                self.stop()
+                raise RuntimeError(f"The camera did not start:\n{log}")
+
+    def stop(self):
+        """Like a power cut: readers get no goodbye."""
+        if self.server:
+            self._stopping.set()
+            self.server.kill()
+            self.server.wait()
+            self._feeder.join()
+            self._folder.cleanup()
+            self.server = None
+
+    def restart(self, size_wh=None):
+        self.stop()
+        self.start(size_wh)
+
+    def _settings(self):
+        address = f"127.0.0.1:{self.port}"
+        settings = dict.fromkeys(
+            ["api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"], False
+        )
+        settings |= {
+            "rtspTransports": ["tcp"],
+            "rtspAddress": address,
+            "readTimeout": f"{_DEADLINE}s",
+            "writeQueueSize": 8192,
+            "authInternalUsers": [
+                {"user": "feeder", "pass": "feeder", "permissions": [{"action": "publish"}]},
+                {"user": "viewer", "pass": self.password, "permissions": [{"action": "read"}]},
+            ],
+            "paths": {"lot": {}},
+        }
+        if self._tls:
+            settings |= {"rtspEncryption": "strict", "rtspsAddress": address}
+            settings |= {"rtspServerCert": str(self._tls[0]), "rtspServerKey": str(self._tls[1])}
+        return settings
+
+    def _feed(self, size_wh):
+        while not self._stopping.wait(0.05):
+            try:
+                self._publish(size_wh)
+            except av.FFmpegError:
+                continue  # the server is not up yet, or is being stopped
+
+    def _publish(self, size_wh):
+        url = f"{self._scheme}://feeder:feeder@127.0.0.1:{self.port}/lot"
+        options = {"rtsp_transport": "tcp", "tls_verify": "0"}
+        with av.open(url, "w", format="rtsp", container_options=options) as output:
+            quality = {"crf": "12", "preset": "ultrafast", "tune": "zerolatency"}
+            stream = output.add_stream("libx264", self._rate, quality | {"g": str(self._key_every)})
+            stream.width, stream.height = size_wh
+            started = time.monotonic()
+            for index, pixels in enumerate(cycle(self._frames)):
+                frame = av.VideoFrame.from_ndarray(resize(pixels, size_wh))
+                frame.pts = index
+                output.mux(stream.encode(frame))
+                self.frames_sent += 1
+                self._publishing.set()
+                if self._stopping.wait(started + (index + 1) / self._rate - time.monotonic()):
+                    return
