@@ -4,13 +4,16 @@ BIN := .venv/bin
 TORCH := torch==2.14.1 torchvision==0.29.1
 CONFIG ?= recipe="demo"
 
-.PHONY: demo test lint flwr-run bench proto
+.PHONY: demo test faults lint flwr-run bench proto
 
 demo: .venv/.installed-openvino
 	$(BIN)/parkfed simulate demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest
+
+faults: .venv/.installed-dev
+	$(BIN)/pytest tests/fleet -m ""
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,20 +1,33 @@
-"""What the ClientApp is told about a camera."""
+"""What the ClientApp needs of a camera, be it simulated or real."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Protocol
 
+from clients.lessons import Lessons
+from clients.workspace import Plan
+from parkfed.config import Recipe
 from parkfed.detections import Detections
+from parkfed.weights import Weights
 
 
-@dataclass(frozen=True)
-class Camera:
-    name: str
-    frames: Sequence[Path]
-    """The frames that it may train on, in order of time."""
-    label_folder: Path
-    """Its label store, which outlives runs."""
-    run_folder: Path
-    """Its state in this run."""
-    human_labels: Mapping[Path, Detections] = field(default_factory=dict)
-    """Given only when alpha is above 0."""
+class Camera(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def run_folder(self) -> Path:
+        """Its state in this run."""
+
+    @property
+    def human_labels(self) -> Mapping[Path, Detections]:
+        """Given only when alpha is above 0."""
+
+    def lessons(self, recipe: Recipe) -> Lessons:
+        """Pick frames, and have the oracle label them."""
+
+    def personal_weights(self, plan: Plan) -> Weights:
+        """What it learned in earlier runs, if that fits this one."""
+
+    def adopt(self, plan: Plan, student: Weights) -> bool:
+        """It is offered the student's trained tensors. Returns whether it put it to work."""

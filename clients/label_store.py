@@ -2,13 +2,13 @@
 
 import hashlib
 from pathlib import Path
+from typing import Protocol
 
 from pydantic import BaseModel
 
 from parkfed.detections import Detections
 from parkfed.files import check_format_version, write_atomically
 from parkfed.frames import UnreadableFrameError
-from parkfed.oracle.client import OracleClient
 
 FORMAT_VERSION = 1
 
@@ -34,10 +34,17 @@ class StoredLabels(_Version):
         return Detections.of(self.xyxy, self.scores, self.class_ids)
 
 
+class Oracle(Protocol):
+    @property
+    def fingerprint(self) -> str: ...
+
+    def label(self, frame: bytes, *, single_pass: bool = False) -> Detections: ...
+
+
 class LabelStore:
     """One file for each frame, named by its content: a renamed frame keeps its labels."""
 
-    def __init__(self, folder: Path, oracle: OracleClient) -> None:
+    def __init__(self, folder: Path, oracle: Oracle) -> None:
         self._folder = folder / oracle.fingerprint
         self._oracle = oracle
 

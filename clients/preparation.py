@@ -1,18 +1,13 @@
-"""Before round 1: a camera picks its frames and has them labelled."""
-
-from pathlib import Path
+"""Before its first round: a camera picks its frames and has them labelled."""
 
 from flwr.app import RecordDict
 
 from clients.camera import Camera
-from clients.frame_choice import choose_frames
-from clients.label_store import LabelStore, StoredLabels
+from clients.lessons import Lessons
 from clients.workspace import Memory, Plan, Workspace, digest_of
 from parkfed import wire
-from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.messages import MODEL, Prepare, Prepared
-from parkfed.oracle.client import connect
 from parkfed.weights import select
 from strategies.base import Strategy, shared_tensors
 
@@ -23,33 +18,29 @@ def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDi
     alpha = recipe.training.alpha
     if alpha > 0 and not camera.human_labels:
         raise ParkfedError("No training frame has human labels. Set training.alpha=0, or add some.")
-    labels, report = _ask_oracle(camera, recipe) if alpha < 1 else ({}, Prepared())
+    lessons = camera.lessons(recipe) if alpha < 1 else Lessons({}, Prepared())
 
     start = wire.decode(content.array_records[MODEL])
     plan = Plan(
         recipe=recipe,
         blueprint=blueprint,
-        oracle_labels=labels,
-        starting_digest=digest_of(blueprint, start),
+        oracle_labels=lessons.targets,
+        unlabelled=lessons.unlabelled,
+        base_digest=digest_of(blueprint, select(start, lambda n: not blueprint.is_trained(n))),
     )
-    memory = Memory(select(start, blueprint.is_trained), shared_tensors(strategy, blueprint, start))
-    Workspace(camera.run_folder).begin(plan, start, memory)
-    return report.pack()
+    shared = shared_tensors(strategy, blueprint, start)
+    own = select(start, blueprint.is_trained) | camera.personal_weights(plan) | shared
+    Workspace(camera.run_folder).begin(plan, start, Memory(own, shared))
+    return lessons.report.pack()
 
 
-def _ask_oracle(camera: Camera, recipe: Recipe) -> tuple[dict[Path, StoredLabels], Prepared]:
-    choice = choose_frames(camera.frames, recipe.labels.frames)
-    if not choice.frames:
-        raise ParkfedError(" ".join(["No training frame can be read.", *choice.skipped[:1]]))
-    with connect(recipe) as oracle:
-        store = LabelStore(camera.label_folder, oracle)
-        labels = {
-            frame: StoredLabels.of(store.labels(frame).above(recipe.labels.min_score))
-            for frame in choice.frames
-        }
-    return labels, Prepared(
-        labelled_frames=len(labels),
-        oracle_calls=oracle.calls,
-        oracle_bytes=oracle.bytes_sent,
-        skipped_frames=choice.skipped,
+def catch_up(camera: Camera, plan: Plan) -> Plan:
+    """Ask again for the labels that the oracle was away for."""
+    if not plan.unlabelled:
+        return plan
+    lessons = camera.lessons(plan.recipe)
+    plan = plan.model_copy(
+        update={"oracle_labels": lessons.targets, "unlabelled": lessons.unlabelled}
     )
+    Workspace(camera.run_folder).revise(plan)
+    return plan

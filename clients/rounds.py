@@ -1,6 +1,7 @@
 """A camera's side of a round."""
 
 import threading
+import time
 import zlib
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from clients.batches import batches
 from clients.camera import Camera
 from clients.distillation import Term, distil, learning_rates
 from clients.optimiser import Optimiser
+from clients.preparation import catch_up
 from clients.workspace import Memory, Plan, Workspace
 from parkfed import wire
 from parkfed.hardware import choose_device
@@ -20,35 +22,41 @@ from parkfed.weights import Weights, prefixed, under
 from strategies.base import CameraRound, Penalty, Strategy
 
 
-def train(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDict:
+def train(camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict) -> RecordDict:
     request = Train.unpack(content)
-    trainer = _Trainer(camera, request.last_round, request.round)
+    trainer = _Trainer(camera, catch_up(camera, plan), request.last_round, request.round)
+    began = time.perf_counter()
     round = replace(trainer.open_round(content), extras=wire.decode(content.array_records[EXTRAS]))
     own = round.own | strategy.fit(round)
     memory = Memory(own, round.received, round.state, trainer.moments)
     Workspace(camera.run_folder).remember(request.round, memory, request.last_round)
 
-    step = trainer.plan.recipe.federation.quantisation
+    step = plan.recipe.federation.quantisation
     update = wire.encode({name: own[name] for name in round.received}, round.received, step)
     loss = trainer.losses[0] if trainer.losses else 0
-    report = Trained(examples=trainer.examples, steps=trainer.steps, loss=loss)
+    seconds = time.perf_counter() - began
+    report = Trained(examples=trainer.examples, steps=trainer.steps, loss=loss, seconds=seconds)
     return report.pack({MODEL: update, EXTRAS: wire.encode(round.reply_extras)})
 
 
-def hand_over_student(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDict:
+def hand_over_student(
+    camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict
+) -> RecordDict:
     request = Collect.unpack(content)
-    round = _Trainer(camera, request.last_round, request.last_round).open_round(content)
-    return Collected().pack({MODEL: wire.encode(round.own | strategy.student(round))})
+    round = _Trainer(camera, plan, request.last_round, request.last_round).open_round(content)
+    student = round.own | strategy.student(round)
+    adopted = camera.adopt(plan, student)
+    return Collected(adopted=adopted).pack({MODEL: wire.encode(student)})
 
 
 class _Trainer:
     """The `train` that a strategy is given. Each call in a round has moments of its own."""
 
-    def __init__(self, camera: Camera, last_round: int, round: int) -> None:
+    def __init__(self, camera: Camera, plan: Plan, last_round: int, round: int) -> None:
         self._workspace = Workspace(camera.run_folder)
         self._memory = self._workspace.recall(last_round)
         self._round = round
-        self.plan = self._workspace.plan()
+        self.plan = plan
         recipe = self.plan.recipe
         oracle_labels = {
             frame: kept.detections() for frame, kept in self.plan.oracle_labels.items()
@@ -98,7 +106,7 @@ _latest_student_lock = threading.Lock()
 
 def _starting_student(plan: Plan, workspace: Workspace) -> SplitStudent:
     """Building one takes as long as several steps, so a process that lives on keeps the last."""
-    key = plan.starting_digest, plan.recipe.training.device
+    key = plan.base_digest, plan.recipe.training.device
     with _latest_student_lock:
         if key not in _latest_student:
             _latest_student.clear()

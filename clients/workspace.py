@@ -18,7 +18,9 @@ class Plan(BaseModel):
     recipe: Recipe
     blueprint: Blueprint
     oracle_labels: dict[Path, StoredLabels]
-    starting_digest: str
+    unlabelled: int
+    base_digest: str
+    """Of the blueprint and the frozen tensors, on which all trained ones depend."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Workspace:
     def begin(self, plan: Plan, start: Weights, memory: Memory) -> None:
         write_tensors(self._start, start)
         self._write(0, memory)
+        self.revise(plan)
+
+    def revise(self, plan: Plan) -> None:
         write_atomically(self._plan, plan.model_dump_json())
 
     def plan(self) -> Plan:

@@ -22,6 +22,8 @@ Settings = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Change a setting, as in federation.rounds=3."),
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")]
+FleetPath = Annotated[Path, Argument(metavar="FLEET", help="The folder that `init` wrote.")]
+BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="This camera's bundle.")]
 CameraName = Annotated[str, Option("--camera", metavar="NAME", help="Whose student to use.")]
 TeacherStart = Annotated[
     str | None,

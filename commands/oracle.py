@@ -4,13 +4,18 @@ from typing import Annotated
 from typer import Option
 
 from commands.options import RecipeName, Settings, TeacherArchitecture, TeacherEpochs, TeacherStart
+from commands.signals import stop_event
 from parkfed.errors import ParkfedError
 
 
 def oracle(
     recipe: RecipeName = None,
+    bundle: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Serve a fleet, over TLS, from its oracle-bundle."),
+    ] = None,
     host: Annotated[
-        str, Option(help="The address to listen on. There is no TLS or login: trust its network.")
+        str, Option(help="The address to listen on. Without --bundle there is no TLS or login.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 50051,
     settings: Settings = None,
@@ -27,7 +32,14 @@ def oracle(
     no_serve: Annotated[bool, Option("--no-serve", help="Stop after fine-tuning.")] = False,
 ) -> None:
     """Serve a recipe's teacher over gRPC until interrupted, after fine-tuning it if asked."""
-    import threading
+    if bundle:
+        from orchestrator.deployment.fleet_oracle import serve_from_bundle
+        from parkfed.fleet.bundle import Bundle
+
+        if recipe or training_sets:
+            raise ParkfedError("With --bundle the recipe is the fleet's. Change it with --set.")
+        serve_from_bundle(Bundle.open(bundle), settings or (), stop_event())
+        return
 
     from parkfed.progress import console
     from parkfed.recipes import changed, load_recipe
@@ -50,4 +62,4 @@ def oracle(
     service.load()
     with serve(service, host, port) as address:
         console.print(f"The oracle is listening on {address}")
-        threading.Event().wait()
+        stop_event().wait()

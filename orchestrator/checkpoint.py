@@ -11,17 +11,19 @@ from parkfed.weights import Weights, flatten, prefixed, shapes_of, under, unflat
 
 
 class Preparation(BaseModel):
-    seconds: float
-    labelled_frames: dict[str, int]
-    oracle_calls: int
-    oracle_bytes: int
-    bytes_down: int
-    skipped_frames: list[str]
+    seconds: float = 0
+    labelled_frames: dict[str, int] = {}
+    oracle_calls: int = 0
+    oracle_bytes: int = 0
+    bytes_down: int = 0
+    skipped_frames: list[str] = []
 
 
 class RoundRecord(BaseModel):
     number: int
     seconds: float
+    training_seconds: float = 0
+    """Of the slowest camera. The rest of `seconds` is waiting, start-up and transfer."""
     steps: int
     losses: dict[str, float]
     """By camera, for those whose updates were used."""

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -11,20 +11,20 @@ from flwr.app import ArrayRecord
 from orchestrator.checkpoint import Checkpoint, History, Preparation, RoundRecord
 from orchestrator.fleet import Fleet, describe_failures
 from orchestrator.run_folder import RunFolder
-from orchestrator.screening import RefusedUpdateError, screen
+from orchestrator.screening import Student, screen, screen_all, screen_preparation, screen_student
 from parkfed import wire
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.messages import EXTRAS, MODEL, Collect, Prepare, Prepared, Train
 from parkfed.student.blueprint import Blueprint
-from parkfed.weights import Weights, shapes_of
+from parkfed.weights import Weights, select, shapes_of, weighted_mean
 from strategies.base import Round, Strategy, Update, shared_tensors
 
 log = logging.getLogger(__name__)
 
 
 class Coordinator:
-    """Creating one prepares the cameras, or takes up the run where its checkpoint left it."""
+    """Takes up the run where its checkpoint left it. Cameras may join before any round."""
 
     def __init__(
         self,
@@ -38,24 +38,34 @@ class Coordinator:
         self._recipe = recipe
         self._strategy = strategy
         self._fleet = fleet
+        self._blueprint, self._start = start
         self._file = run.checkpoint_file
         if self._file.exists():
             self._checkpoint = Checkpoint.load(self._file)
-            if sorted(self._checkpoint.models) != self._fleet.cameras:
-                raise ParkfedError(f"{run.path} was started with other cameras. Start a new run.")
             log.info("Resuming after round %d", len(self.history.rounds))
         else:
-            self._checkpoint = self._prepare(*start)
-            self._checkpoint.save(self._file)
+            self._checkpoint = Checkpoint(History(preparation=Preparation()), {}, {})
 
     @property
     def history(self) -> History:
         return self._checkpoint.history
 
+    @property
+    def cameras(self) -> list[str]:
+        """Those that have joined."""
+        return sorted(self._checkpoint.models)
+
+    def fleet_model(self) -> Weights:
+        """The mean of the shared tensors that the strategy has for the cameras."""
+        models = list(self._checkpoint.models.values())
+        return weighted_mean(models, [1] * len(models))
+
     def rounds(self) -> Iterator[RoundRecord]:
         """Run the rounds that are left. Each is yielded just before it is checkpointed."""
         total = self._recipe.federation.rounds
         for number in range(len(self.history.rounds) + 1, total + 1):
+            if newcomers := sorted(self._fleet.nodes().keys() - self._checkpoint.models.keys()):
+                self._admit(newcomers)
             record = self._round(number, f"Round {number} of {total}")
             self.history.rounds.append(record)
             yield record
@@ -65,46 +75,40 @@ class Coordinator:
                 *(number, total, fmean(record.losses.values()), len(record.losses), record.seconds),
             )
 
-    def collect_students(self) -> dict[str, Weights]:
-        """Every tensor that is not frozen, by camera. This changes nothing in the run."""
+    def collect_students(self) -> dict[str, Student]:
+        """This changes nothing in the run."""
         contents = {
             camera: Collect(
                 run=self._run, camera=camera, last_round=self.history.last_round_of(camera)
             ).pack({MODEL: record})
-            for camera, (record, _) in self._downloads(self._fleet.cameras).items()
+            for camera, (record, _) in self._downloads(self.cameras).items()
         }
         replies = self._fleet.ask(Collect, contents, "Collecting the students")
-        answers = replies.require_all("hand over its student")
-        return {camera: wire.decode(a.array_records[MODEL]) for camera, a in answers.items()}
+        trained = select(self._start, self._blueprint.is_trained)
+        students = screen_all(replies, lambda _, content: screen_student(content, trained))
+        self._fleet.go_on_without(replies.failures, "hand over its student")
+        return students
 
-    def _prepare(self, blueprint: Blueprint, weights: Weights) -> Checkpoint:
+    def _admit(self, cameras: Sequence[str]) -> None:
+        """Each is sent the starting student, and its first round brings it up to the fleet's."""
         began = time.perf_counter()
-        student = wire.encode(weights)
+        student = wire.encode(self._start)
         contents = {
             camera: Prepare(
-                run=self._run, camera=camera, recipe=self._recipe, blueprint=blueprint
+                run=self._run, camera=camera, recipe=self._recipe, blueprint=self._blueprint
             ).pack({MODEL: student})
-            for camera in self._fleet.cameras
+            for camera in cameras
         }
         replies = self._fleet.ask(Prepare, contents, "Labelling")
-        reports = {c: Prepared.unpack(a) for c, a in replies.require_all("get labels").items()}
-        preparation = Preparation(
-            seconds=time.perf_counter() - began,
-            labelled_frames={camera: report.labelled_frames for camera, report in reports.items()},
-            oracle_calls=sum(report.oracle_calls for report in reports.values()),
-            oracle_bytes=sum(report.oracle_bytes for report in reports.values()),
-            bytes_down=replies.bytes_down,
-            skipped_frames=[why for report in reports.values() for why in report.skipped_frames],
-        )
-        for reason in preparation.skipped_frames:
-            log.warning("Skipped a frame. %s", reason)
-        log.info(
-            "Labels for %d frames, %d of them new, in %.1f s",
-            *(sum(preparation.labelled_frames.values()), preparation.oracle_calls),
-            preparation.seconds,
-        )
-        models = dict.fromkeys(reports, shared_tensors(self._strategy, blueprint, weights))
-        return Checkpoint(History(preparation=preparation), models, dict(models))
+        reports = screen_all(replies, lambda _, content: screen_preparation(content))
+        self._fleet.go_on_without(replies.failures, "get labels")
+        if not reports:
+            return
+        _record(self.history.preparation, reports, time.perf_counter() - began, replies.bytes_down)
+        saved, held = self._checkpoint, shared_tensors(self._strategy, self._blueprint, self._start)
+        saved.models |= dict.fromkeys(reports, self.fleet_model() if saved.models else held)
+        saved.held |= dict.fromkeys(reports, held)
+        saved.save(self._file)
 
     def _round(self, number: int, label: str) -> RoundRecord:
         began = time.perf_counter()
@@ -120,38 +124,39 @@ class Coordinator:
             for camera, (record, _) in downloads.items()
         }
         replies = self._fleet.ask(Train, contents, label)
-        updates, steps, left_out = [], 0, replies.failures
-        for camera, content in replies.answers.items():
-            try:
-                update, report = screen(camera, content, sent=downloads[camera][1])
-            except RefusedUpdateError as error:
-                left_out[camera] = str(error)
-            else:
-                updates.append(update)
-                steps += report.steps
-        if not updates:
-            raise ParkfedError(
-                f"Round {number} failed, as {describe_failures(left_out, 'train')}\n"
-                f"The {number - 1} finished rounds are kept: --resume continues from there."
-            )
-        for camera, reason in left_out.items():
-            log.warning("Round %d leaves out %s. %s", number, camera, reason)
-        self._aggregate(number, updates)
+        passed = screen_all(replies, lambda name, reply: screen(name, reply, downloads[name][1]))
+        self._require_quorum(number, len(passed), replies.failures)
+        updates, reports = zip(*passed.values(), strict=True)
+        self._aggregate(number, list(updates))
         return RoundRecord(
             number=number,
             seconds=time.perf_counter() - began,
-            steps=steps,
+            training_seconds=max(report.seconds for report in reports),
+            steps=sum(report.steps for report in reports),
             losses={update.camera: update.loss for update in updates},
-            left_out=left_out,
+            left_out=replies.failures,
             bytes_down=replies.bytes_down,
             bytes_up=replies.bytes_up,
         )
 
+    def _require_quorum(self, number: int, updates: int, left_out: Mapping[str, str]) -> None:
+        if updates < self._share_of(self._fleet.quorum):
+            few = f"only {updates} cameras have labels, and the quorum is {self._fleet.quorum}."
+            cause = describe_failures(left_out, "train") if left_out else few
+            raise ParkfedError(
+                f"Round {number} failed, as {cause}\n"
+                f"The {number - 1} finished rounds are kept: {self._fleet.how_to_resume}."
+            )
+        for camera, reason in left_out.items():
+            log.warning("Round %d leaves out %s. %s", number, camera, reason)
+
     def _draw_cameras(self, number: int) -> list[str]:
-        cameras = self._fleet.cameras
-        count = max(1, round(self._recipe.federation.participation * len(cameras)))
+        cameras = self.cameras
         order = np.random.default_rng([self._recipe.seed, number]).permutation(len(cameras))
-        return [cameras[index] for index in sorted(order[:count])]
+        return [cameras[index] for index in sorted(order[: self._share_of(len(cameras))])]
+
+    def _share_of(self, cameras: int) -> int:
+        return max(1, round(self._recipe.federation.participation * cameras))
 
     def _downloads(self, cameras: Sequence[str]) -> dict[str, tuple[ArrayRecord, Weights]]:
         """Each camera's model as a change to what it holds, and what it will then hold.
@@ -179,3 +184,17 @@ class Coordinator:
                     f"The strategy's model for {camera} does not have the tensors of its updates."
                 )
             saved.models[camera] = model
+
+
+def _record(total: Preparation, reports: Mapping[str, Prepared], seconds: float, sent: int) -> None:
+    total.seconds += seconds
+    total.bytes_down += sent
+    for camera, report in reports.items():
+        total.labelled_frames[camera] = report.labelled_frames
+        total.oracle_calls += report.oracle_calls
+        total.oracle_bytes += report.oracle_bytes
+        total.skipped_frames += report.skipped_frames
+        for reason in report.skipped_frames:
+            log.warning("Skipped a frame. %s", reason)
+    frames = sum(total.labelled_frames.values())
+    log.info("Labels for %d frames, %d of them new, in %.1f s", frames, total.oracle_calls, seconds)

@@ -1,17 +1,13 @@
 """The cameras on a Flower grid, addressed by name."""
 
-import time
-from collections.abc import Collection, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from flwr.app import Message, RecordDict
-from flwr.serverapp import Grid
 
-from parkfed.errors import ParkfedError
-from parkfed.messages import Hello, Introduction, Request, size_in_bytes
+from parkfed.messages import Request, size_in_bytes
 from parkfed.progress import progress
-
-_SECONDS_TO_CONNECT = 60
 
 
 @dataclass
@@ -23,55 +19,51 @@ class Replies:
     bytes_down: int = 0
     bytes_up: int = 0
 
-    def require_all(self, task: str) -> dict[str, RecordDict]:
-        if self.failures:
-            raise ParkfedError(describe_failures(self.failures, task))
-        return self.answers
 
+class Fleet(ABC):
+    """Simulated and real fleets differ in who is there, and in what a missing camera means."""
 
-class Fleet:
-    def __init__(self, grid: Grid, run: str, cameras: Collection[str], timeout: float) -> None:
-        """Waits for those cameras: Flower starts the ServerApp before it has all its nodes."""
-        self._grid = grid
-        self._timeout = timeout
-        self.cameras = sorted(cameras)
-        deadline = time.monotonic() + _SECONDS_TO_CONNECT
-        while missing := set(cameras) - set(self._roll_call(run)):
-            if time.monotonic() > deadline:
-                raise ParkfedError(f"No node has the camera {min(missing)}.")
-            time.sleep(1)
+    timeout: float
+    quorum: int
+    """The fewest updates that make a round."""
+    how_to_resume: str
 
-    def _roll_call(self, run: str) -> Mapping[str, int]:
-        nodes = self._nodes = {f"node {node}": node for node in self._grid.get_node_ids()}
-        hellos = {name: Hello(run=run).pack() for name in nodes}
-        answers = self.ask(Hello, hellos, "Finding the cameras").require_all("answer")
-        self._nodes = {
-            camera: nodes[name]
-            for name, content in answers.items()
-            for camera in Introduction.unpack(content).cameras
-        }
-        return self._nodes
+    @abstractmethod
+    def nodes(self) -> Mapping[str, int]:
+        """Of the cameras that can be reached now."""
+
+    @abstractmethod
+    def exchange(self, requests: Mapping[str, Message]) -> Iterable[Message]:
+        """The replies that come in time. Each names its request's id."""
+
+    @abstractmethod
+    def go_on_without(self, failures: Mapping[str, str], task: str) -> None:
+        """Raises if the run cannot do without the cameras that failed at this task."""
 
     def ask(self, kind: type[Request], contents: Mapping[str, RecordDict], label: str) -> Replies:
-        message_type = f"{kind.category}.{kind.action}"
-        messages = [
-            Message(content, self._nodes[camera], message_type, group_id=camera)
+        nodes, message_type = self.nodes(), f"{kind.category}.{kind.action}"
+        # The time to live spares a camera that has fallen behind the rounds that are over.
+        requests = {
+            camera: Message(content, nodes[camera], message_type, ttl=self.timeout)
             for camera, content in contents.items()
-        ]
-        replies = Replies(bytes_down=sum(map(size_in_bytes, contents.values())))
+            if camera in nodes
+        }
+        replies = Replies(bytes_down=sum(size_in_bytes(m.content) for m in requests.values()))
         arrived = {}
-        with progress(label, len(messages)) as advance:
-            for message in self._grid.send_and_receive(messages, timeout=self._timeout):
-                arrived[message.metadata.group_id] = message
+        with progress(label, len(requests)) as advance:
+            for message in self.exchange(requests):
+                arrived[message.metadata.reply_to_message_id] = message
                 advance()
         for camera in sorted(contents):
-            if camera not in arrived:
-                replies.failures[camera] = f"No reply within {self._timeout:g} s."
-            elif arrived[camera].has_error():
-                replies.failures[camera] = arrived[camera].error.reason or "No reason was given."
+            if camera not in requests:
+                replies.failures[camera] = "It is not connected."
+            elif (reply := arrived.get(requests[camera].metadata.message_id)) is None:
+                replies.failures[camera] = f"No reply within {self.timeout:g} s."
+            elif reply.has_error():
+                replies.failures[camera] = reply.error.reason or "No reason was given."
             else:
-                replies.answers[camera] = arrived[camera].content
-                replies.bytes_up += size_in_bytes(arrived[camera].content)
+                replies.answers[camera] = reply.content
+                replies.bytes_up += size_in_bytes(reply.content)
         return replies
 
 

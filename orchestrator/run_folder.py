@@ -32,7 +32,7 @@ class RunFolder:
         elif run.checkpoint_file.exists() or run.summary_file.exists():
             if not resume:
                 raise ParkfedError(f"{path} holds a run. Add --resume, or choose another --out.")
-            if key := _first_difference(cls.open(path).recipe().model_dump(), recipe.model_dump()):
+            if key := cls.open(path).changed_setting(recipe):
                 raise ParkfedError(
                     f"{path} was started with another {key}. "
                     "Resume it with the same settings, or choose another --out."
@@ -54,6 +54,10 @@ class RunFolder:
 
     def recipe(self) -> Recipe:
         return load_recipe(self.recipe_file)
+
+    def changed_setting(self, recipe: Recipe) -> str | None:
+        """The first in which `recipe` would give another result than this run's."""
+        return _first_difference(self.recipe().model_dump(), recipe.model_dump())
 
     @property
     def recipe_file(self) -> Path:

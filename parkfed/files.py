@@ -1,10 +1,10 @@
 """Where files go, and how they are written so that a crash leaves the old ones whole."""
 
 import hashlib
+import json
 import os
 import shutil
 import uuid
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -55,13 +55,21 @@ def exclusively(lock_file: Path, refusal: str) -> Iterator[None]:
     """Hold a lock that ends with this process, or refuse at once."""
     lock = FileLock(lock_file)
     try:
-        lock.acquire(timeout=0)
+        lock.acquire(timeout=0.2)  # outlasts another process that only looks
     except Timeout as error:
         raise ParkfedError(refusal) from error
     try:
         yield
     finally:
         lock.release()
+
+
+def is_locked(lock_file: Path) -> bool:
+    try:
+        with FileLock(lock_file, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def digest(path: Path) -> str:

@@ -1,11 +1,42 @@
 """The only names that parkfed takes from outside Flower's public API."""
 
+from collections.abc import Set
+
+from flwr.app import Message
+from flwr.proto.control_pb2 import ListNodesRequest, RegisterNodeRequest, UnregisterNodeRequest
 from flwr.supercore import privacy_accounting as accounting
+from flwr.supercore.constant import FLEET_HTTP_PUBLIC_KEY_HEADER as NODE_KEY_HEADER
+from flwr.supercore.control import ControlHttpClient
 from flwr.supercore.privacy_accounting.rdp_accountant import RdpAccountant
 from flwr.supercore.run import Run
 from flwr.supercore.task_identity import TaskIdentity
 
-__all__ = ["Run", "allow_messages", "gaussian_epsilon"]
+__all__ = [
+    "NODE_KEY_HEADER",
+    "NodeRegistry",
+    "Run",
+    "allow_messages",
+    "gaussian_epsilon",
+    "give_id",
+]
+
+
+class NodeRegistry:
+    """What `flwr supernode` does, without a process for each node."""
+
+    def __init__(self, address: str, authority: bytes) -> None:
+        self._client = ControlHttpClient.from_server_address(address, False, authority, [])
+
+    def keep_only(self, keys: Set[str]) -> set[str]:
+        """Register these public keys, and unregister any other. Returns those that are online."""
+        listed = self._client.ListNodes(ListNodesRequest()).nodes_info
+        nodes = {node.public_key.decode(): node for node in listed}
+        for key in keys - nodes.keys():
+            self._client.RegisterNode(RegisterNodeRequest(public_key=key.encode()))
+        for key, node in nodes.items():
+            if key not in keys and node.status != "unregistered":
+                self._client.UnregisterNode(UnregisterNodeRequest(node_id=node.node_id))
+        return {key for key, node in nodes.items() if key in keys and node.status == "online"}
 
 
 def allow_messages() -> None:
@@ -15,6 +46,11 @@ def allow_messages() -> None:
             getattr(TaskIdentity, field)
         except RuntimeError:
             setattr(TaskIdentity, field, 1)
+
+
+def give_id(message: Message, id: str) -> None:
+    """A reply names its request by this, which only Flower's own grids set."""
+    message.metadata.__dict__["_message_id"] = id
 
 
 def gaussian_epsilon(noise_multiplier: float, rounds: int, delta: float) -> float:

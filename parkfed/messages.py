@@ -35,16 +35,6 @@ class CameraRequest(Request):
     camera: str
 
 
-class Hello(Request):
-    """Asks a node, whose id is random, which cameras it has."""
-
-    category, action = "query", "hello"
-
-
-class Introduction(Header):
-    cameras: list[str]
-
-
 class Prepare(CameraRequest):
     """Has a camera get its labels. Carries MODEL: the whole starting student."""
 
@@ -71,6 +61,9 @@ class Collect(CameraRequest):
 class Collected(Header):
     """Carries MODEL: every tensor that is not frozen."""
 
+    adopted: bool
+    """Whether a real camera put it to work."""
+
 
 class Train(Collect):
     """Has a camera train for a round. Also carries EXTRAS from the strategy."""
@@ -85,6 +78,7 @@ class Trained(Header):
     examples: int
     steps: int
     loss: float
+    seconds: float = 0
 
 
 def size_in_bytes(content: RecordDict) -> int:

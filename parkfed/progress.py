@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from parkfed.passwords import redact
+
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 _PACKAGES = ("clients", "commands", "orchestrator", "parkfed", "simulations", "strategies")
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = "yellow" if record.levelno >= logging.WARNING else None
-        console.print(self.format(record), style=style, soft_wrap=True)
+        console.print(redact(self.format(record)), style=style, soft_wrap=True)
 
 
 _handler = _ConsoleHandler()

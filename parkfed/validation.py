@@ -1,11 +1,13 @@
 """Turns pydantic's findings into one line that names the key and the cure."""
 
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from itertools import islice
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from parkfed.errors import ParkfedError
+from parkfed.passwords import redact
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -26,19 +28,26 @@ def validate(model: type[Model], values: Any, source: str, within: str = "") -> 
         # A value that fits no member of a union has a finding for each.
         reasons = [f["msg"] for f in findings if _locate(model, f["loc"])[0] == keys]
         reason = ", or ".join(text.removeprefix("Value error, ") for text in reasons)
-        subject = f"{key} is {findings[0]['input']!r:.60}. " if keys else ""
+        if findings[0]["type"] == "missing":
+            raise ParkfedError(f"{source}: {key} is missing.") from error
+        subject = f"{key} is {redact(repr(findings[0]['input'])):.60}. " if keys else ""
         raise ParkfedError(f"{source}: {subject}{reason}.") from error
 
 
 def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
     """The keys down to the faulty setting, and the settings that exist beside it."""
     keys: list[str] = []
-    for key in map(str, location):
+    steps = map(str, location)
+    for key in steps:
+        if key == "[key]":  # the fault is in that name
+            break
         keys.append(key)
         field = model.model_fields.get(key)
         section = section_of(field.annotation) if field else None
         if section is None:
             break
+        if field and get_origin(field.annotation) is dict:  # the next step is the user's own name
+            keys += islice(steps, 1)
         model = section
     return keys, list(model.model_fields)
 

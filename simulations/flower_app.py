@@ -8,15 +8,14 @@ import ray
 import torch
 from flwr.app import Context
 
-from clients.app import build_client_app
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.progress import show_messages
 from parkfed.recipes import load_recipe
+from simulations.fleet import simulated_client_app
 from simulations.server_app import build_server_app
 from simulations.setup import Setup
-from simulations.site import SimulatedSite
 
 
 def _open_run(context: Context) -> tuple[RunFolder, Setup]:
@@ -44,7 +43,7 @@ def _absolute(context: Context, option: str) -> Path | None:
     return Path(text) if text else None
 
 
-client_app = build_client_app(SimulatedSite())
+client_app = simulated_client_app()
 server_app = build_server_app(_open_run)
 
 

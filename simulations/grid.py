@@ -2,6 +2,7 @@
 
 import copy
 import traceback
+import uuid
 from collections.abc import Iterable, Iterator
 from concurrent.futures import as_completed
 from typing import NoReturn
@@ -11,7 +12,7 @@ from flwr.clientapp import ClientApp
 from flwr.serverapp import Grid
 
 from parkfed.errors import first_line
-from parkfed.flower_internals import Run, allow_messages
+from parkfed.flower_internals import Run, allow_messages, give_id
 from simulations.threads import camera_threads
 
 _FIRST_NODE = 2  # 1 is the coordinator
@@ -37,6 +38,7 @@ class InProcessGrid(Grid):
                 yield reply.result()
 
     def _deliver(self, message: Message) -> Message:
+        give_id(message, uuid.uuid4().hex)
         node = message.metadata.dst_node_id
         node_config = {"partition-id": node - _FIRST_NODE, "num-partitions": self._nodes}
         context = Context(self._run.run_id, node, dict(node_config), RecordDict(), {})

@@ -10,17 +10,18 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from orchestrator.coordinator import Coordinator
-from orchestrator.fleet import Fleet
 from orchestrator.oracle.server import OracleService, serve
 from orchestrator.run_folder import RunFolder
 from orchestrator.students import save_students
 from parkfed.config import Recipe
+from parkfed.errors import ParkfedError
 from parkfed.files import write_atomically
 from parkfed.progress import progress
 from parkfed.recipes import changed
 from parkfed.tensor_files import read_tensors, write_tensors
 from parkfed.weights import prefixed, under
 from simulations.examiner import Students, open_examiner
+from simulations.fleet import SimulatedFleet
 from simulations.report.run_report import write_run_report
 from simulations.setup import Setup
 from simulations.site import POOL, is_pooled
@@ -48,10 +49,12 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
         if run.summary_file.exists():
             return
         names = [POOL] if is_pooled(recipe) else list(setup.dataset.cameras)
-        fleet = Fleet(grid, str(run.path), names, recipe.federation.round_timeout)
+        fleet = SimulatedFleet(grid, str(run.path), names, recipe.federation.round_timeout)
         coordinator = Coordinator(
             fleet, run, _as_trained(recipe, setup), setup.strategy, setup.start
         )
+        if coordinator.cameras not in ([], sorted(names)):
+            raise ParkfedError(f"{run.path} was started with other cameras. Start a new run.")
         by_round = _train(coordinator, run, setup)
         began = time.perf_counter()
         students = _collect(coordinator, setup)
@@ -104,7 +107,9 @@ def _as_trained(recipe: Recipe, setup: Setup) -> Recipe:
 def _collect(coordinator: Coordinator, setup: Setup) -> Students:
     students = coordinator.collect_students()
     pooled = is_pooled(setup.recipe)
-    return {camera: students[POOL if pooled else camera] for camera in setup.dataset.cameras}
+    return {
+        camera: students[POOL if pooled else camera].weights for camera in setup.dataset.cameras
+    }
 
 
 def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Students]:

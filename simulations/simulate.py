@@ -4,15 +4,15 @@ from pathlib import Path
 
 from flwr.app import Context, RecordDict
 
-from clients.app import build_client_app
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
 from parkfed.metrics import Scores, mean_scores
 from simulations.examiner import open_examiner
+from simulations.fleet import simulated_client_app
 from simulations.grid import InProcessGrid
 from simulations.server_app import build_server_app, with_an_oracle
 from simulations.setup import Setup
-from simulations.site import SimulatedSite, cameras_of
+from simulations.site import cameras_of
 from simulations.summary import Summary
 
 
@@ -21,7 +21,7 @@ def simulate(recipe: Recipe, out: Path | str, *, resume: bool = False) -> Summar
     setup = Setup.load(recipe)
     run = RunFolder.start(Path(out), recipe, resume=resume)
     cameras_of.cache_clear()  # another run may have had this folder
-    grid = InProcessGrid(build_client_app(SimulatedSite()), len(cameras_of(str(run.path))))
+    grid = InProcessGrid(simulated_client_app(), len(cameras_of(str(run.path))))
     build_server_app(lambda _: (run, setup))(
         grid, Context(grid.run.run_id, 1, {}, RecordDict(), {})
     )

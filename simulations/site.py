@@ -1,16 +1,21 @@
 """Hands the ClientApp its cameras from a dataset."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from flwr.app import Context
-
-from clients.camera import Camera
 from clients.frame_choice import choose_frames
+from clients.label_store import LabelStore
+from clients.lessons import Lessons, require_frames, targets_from
+from clients.workspace import Plan
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
+from parkfed.detections import Detections
 from parkfed.files import cache_dir
+from parkfed.messages import Prepared
+from parkfed.oracle.client import connect
+from parkfed.weights import Weights
 from simulations.datasets.dataset import Dataset
 from simulations.datasets.loading import load_dataset
 from simulations.hostile import Hostile
@@ -30,13 +35,38 @@ def is_pooled(recipe: Recipe) -> bool:
     return issubclass(find_class(recipe.strategy.name), Pooled)
 
 
-class SimulatedSite:
-    def camera_names(self, run: str, context: Context) -> list[str]:
-        """One camera a node, or several if Flower was given fewer nodes than there are cameras."""
-        node, nodes = (int(context.node_config[key]) for key in ("partition-id", "num-partitions"))
-        return list(cameras_of(run))[node::nodes]
+@dataclass(frozen=True)
+class SimulatedCamera:
+    name: str
+    frames: Sequence[Path]
+    """The frames that it may train on, in order of time."""
+    run_folder: Path
+    human_labels: Mapping[Path, Detections] = field(default_factory=dict)
 
-    def camera(self, run: str, name: str) -> Camera:
+    def lessons(self, recipe: Recipe) -> Lessons:
+        """All of them or none: a run with fewer labels would not repeat."""
+        choice = choose_frames(self.frames, recipe.labels.frames)
+        frames = require_frames(choice)
+        with connect(recipe) as oracle:
+            store = LabelStore(label_folder(), oracle)
+            labels = {frame: store.labels(frame) for frame in frames}
+        report = Prepared(
+            labelled_frames=len(labels),
+            oracle_calls=oracle.calls,
+            oracle_bytes=oracle.bytes_sent,
+            skipped_frames=choice.skipped,
+        )
+        return Lessons(targets_from(labels, recipe), report)
+
+    def personal_weights(self, plan: Plan) -> Weights:
+        return {}
+
+    def adopt(self, plan: Plan, student: Weights) -> bool:
+        return False
+
+
+class SimulatedSite:
+    def camera(self, run: str, name: str) -> SimulatedCamera:
         return cameras_of(run)[name]
 
     def strategy(self, recipe: Recipe, camera: str) -> Strategy:
@@ -45,7 +75,7 @@ class SimulatedSite:
 
 
 @lru_cache(maxsize=1)
-def cameras_of(run: str) -> dict[str, Camera]:
+def cameras_of(run: str) -> dict[str, SimulatedCamera]:
     folder = RunFolder.open(Path(run))
     recipe = folder.recipe()
     dataset = load_dataset(recipe.data, recipe.classes)
@@ -55,15 +85,15 @@ def cameras_of(run: str) -> dict[str, Camera]:
     return {camera.name: camera for camera in cameras}
 
 
-def _camera(name: str, dataset: Dataset, recipe: Recipe, folder: RunFolder) -> Camera:
+def _camera(name: str, dataset: Dataset, recipe: Recipe, folder: RunFolder) -> SimulatedCamera:
     frames = dataset.cameras[name].train
     # The only way by which a human label can reach training.
     boxes = dataset.truth(name).boxes if recipe.training.alpha > 0 else {}
     human_labels = {frame: boxes[frame] for frame in frames if frame in boxes}
-    return Camera(name, frames, label_folder(), folder.state / "cameras" / name, human_labels)
+    return SimulatedCamera(name, frames, folder.state / "cameras" / name, human_labels)
 
 
-def _pool(cameras: list[Camera], recipe: Recipe) -> Camera:
+def _pool(cameras: list[SimulatedCamera], recipe: Recipe) -> SimulatedCamera:
     """One camera with the very frames that each would have chosen."""
     choices = [choose_frames(camera.frames, recipe.labels.frames) for camera in cameras]
     return replace(

@@ -54,7 +54,9 @@ def revoke(fleet: FleetFolder, camera: str) -> None:
     with FileLock(fleet.path / _LOCK):
         charter = fleet.charter()
         if camera not in charter.roster.enrolled:
-            raise ParkfedError(f"'{camera}' is not enrolled. These are: {', '.join(fleet.cameras())}.")
+            raise ParkfedError(
+                f"'{camera}' is not enrolled. These are: {', '.join(fleet.cameras())}."
+            )
         cameras = [
             Member(name=each.name, pem=each.pem, revoked=each.revoked or each.name == camera)
             for each in charter.roster.cameras

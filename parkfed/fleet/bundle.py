@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from parkfed.files import check_marker
+from parkfed.files import check_marker, write_atomically
 from parkfed.fleet.keys import Credentials
 from parkfed.fleet.settings import CameraSettings
 from parkfed.user_files import blaming
@@ -60,6 +60,10 @@ class Bundle(Credentials):
     def state(self) -> Path:
         """All that the board gathers and learns. Copying a new bundle over this one keeps it."""
         return self.folder / "state"
+
+    def take_certificate(self, pem: str) -> None:
+        if not self.certificate_file.exists() or self.certificate_file.read_text("utf-8") != pem:
+            write_atomically(self.certificate_file, pem)
 
     def protect(self) -> None:
         """A copy by way of a USB stick or Windows has lost its permissions."""

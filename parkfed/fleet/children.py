@@ -11,25 +11,42 @@ from typing import IO
 
 import psutil
 
+from parkfed.fleet.addresses import LOOPBACK
+
 _SECONDS_TO_END = 8
 
 
 @contextmanager
 def running(
-    command: Sequence[object], environment: Mapping[str, object], output: IO[bytes] | int
+    command: Sequence[object],
+    environment: Mapping[str, object],
+    output: IO[bytes] | int,
+    *,
+    peer: str = LOOPBACK,
+    folder: Path | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Yields a keeper, which ends when the command does, and ends it when its input closes."""
     programs = Path(sys.executable).parent  # Flower starts its other programs by name
-    settings = {"PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}", "no_proxy": "*"}
+    settings = {
+        "PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}",
+        "FLWR_LOG_LEVEL": os.environ.get("FLWR_LOG_LEVEL", "WARNING"),
+        "no_proxy": proxy_exceptions(peer),
+    }
     with subprocess.Popen(
         [sys.executable, "-m", __name__, *map(str, command)],
         env=os.environ | settings | {name: str(value) for name, value in environment.items()},
+        cwd=folder,
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=output,
         start_new_session=True,
     ) as keeper:
         yield keeper
+
+
+def proxy_exceptions(peer: str = LOOPBACK) -> str:
+    """Flower would go through the environment's proxy, which downloads may still need."""
+    return ",".join([LOOPBACK, peer, os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))])
 
 
 def _keep(command: Sequence[str]) -> int:

@@ -47,7 +47,11 @@ class Credentials:
     def as_pem(self) -> tuple[bytes, bytes, bytes]:
         """The authority, the key and the certificate, in the order that gRPC takes them."""
         authority = read_certificate(self.authority_file)
-        return to_pem(authority).encode(), key_bytes(self.key()), to_pem(self.certificate()).encode()
+        return (
+            to_pem(authority).encode(),
+            key_bytes(self.key()),
+            to_pem(self.certificate()).encode(),
+        )
 
 
 def create_key(file: Path) -> PrivateKey:

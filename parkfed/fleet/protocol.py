@@ -9,6 +9,8 @@ PROTOCOL_HEADER = "parkfed-protocol"
 class RefusedError(ParkfedError):
     """Credentials, a clock or a release that the other side does not accept."""
 
+    status = 401  # over HTTP
+
 
 def check_protocol(theirs: object, them: str, us: str) -> None:
     if str(theirs) != str(PROTOCOL):

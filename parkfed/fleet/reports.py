@@ -10,6 +10,7 @@ from parkfed.fleet.settings import OracleSettings
 
 REPORT_PATH = "/parkfed/report"
 BRIEFING_PATH = "/parkfed/briefing"
+ORACLE_BRIEFING_PATH = "/parkfed/oracle-briefing"
 SECONDS_BETWEEN_REPORTS = 5
 MAX_REPORT_BYTES = 2**20
 MAX_TEXT = 500

@@ -34,11 +34,13 @@ class Roster(BaseModel, frozen=True):
     def enrolled(self) -> dict[str, Member]:
         return {camera.name: camera for camera in self.cameras if not camera.revoked}
 
-    def admit(self, key: str) -> Member:
-        """The camera that has this public key."""
-        camera = self._by_key.get(key)
-        if camera is None:
+    def owner_of(self, key: str) -> Member:
+        if key not in self._by_key:
             raise RefusedError("This key is not enrolled. Use a bundle from this fleet.")
+        return self._by_key[key]
+
+    def admit(self, key: str) -> Member:
+        camera = self.owner_of(key)
         if camera.revoked:
             raise RefusedError(
                 f"This key of {camera.name} was revoked. `parkfed init` makes it a new bundle."

@@ -24,6 +24,10 @@ _MAX_SECONDS_AHEAD, _MAX_SECONDS_BEHIND = 4, 300
 _TIMEOUT = 15
 
 
+class ClockError(RefusedError):
+    status = 412
+
+
 class ServerLink:
     def __init__(self, bundle: Bundle) -> None:
         self._address = bundle.identity().server
@@ -45,7 +49,8 @@ class ServerLink:
         except httpx.HTTPError as error:
             raise self._explain(error) from error
         if reply.is_client_error:
-            raise RefusedError(f"The server refuses this machine. {reply.text}")
+            kind = ClockError if reply.status_code == ClockError.status else RefusedError
+            raise kind(f"The server refuses this machine. {reply.text}")
         if not reply.is_success:
             raise ParkfedError(f"The server failed. {reply.text}")
         return reply.content
@@ -69,17 +74,21 @@ def claimed_key(headers: Mapping[str, str], header: str = KEY_HEADER) -> str:
         raise RefusedError("The request names no key.") from error
 
 
-def verify(sender: Member, path: str, headers: Mapping[str, str], body: bytes) -> None:
+def verify_signature(sender: Member, path: str, headers: Mapping[str, str], body: bytes) -> None:
     try:
         signed_at, signature = headers[_TIME_HEADER], b64decode(headers[_SIGNATURE_HEADER])
     except (KeyError, ValueError) as error:
         raise RefusedError("The request is not signed.") from error
     if not is_signed_by(sender.certificate, signature, *_statement(path, signed_at, body)):
         raise RefusedError("The request is not signed with the key that it names.")
+
+
+def check_protocol_and_clock(sender: Member, headers: Mapping[str, str]) -> None:
+    """Of a request whose signature is good."""
     check_protocol(headers.get(PROTOCOL_HEADER), sender.name, "the server")
-    ahead = float(signed_at) - time.time()
+    ahead = float(headers[_TIME_HEADER]) - time.time()
     if not -_MAX_SECONDS_BEHIND < ahead < _MAX_SECONDS_AHEAD:
-        raise RefusedError(
+        raise ClockError(
             f"The clock of {sender.name} is {abs(ahead):.0f} s "
             f"{'ahead of' if ahead > 0 else 'behind'} the server's. "
             "Run `timedatectl set-ntp true` on both."

@@ -8,12 +8,19 @@ import grpc
 from parkfed.config import Recipe
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
+from parkfed.fleet.keys import Credentials
+from parkfed.fleet.protocol import PROTOCOL, PROTOCOL_HEADER, RefusedError
 from parkfed.frames import UnreadableFrameError
 from parkfed.oracle.oracle_pb2 import DescribeRequest, LabelRequest
 from parkfed.oracle.oracle_pb2_grpc import OracleStub
 from parkfed.oracle.protocol import MAX_FRAME_BYTES, to_detections
 
 _DESCRIBE_SECONDS = 10
+_METADATA = ((PROTOCOL_HEADER, str(PROTOCOL)),)
+
+
+class OracleAwayError(ParkfedError):
+    """It is down, out of reach or busy. Asking later may work."""
 
 
 class OracleClient:
@@ -22,7 +29,9 @@ class OracleClient:
         self._address = address
         self._timeout = timeout
         with self._plain_errors():
-            description = self._stub.Describe(DescribeRequest(), timeout=_DESCRIBE_SECONDS)
+            description = self._stub.Describe(
+                DescribeRequest(), timeout=_DESCRIBE_SECONDS, metadata=_METADATA
+            )
         self.fingerprint = description.fingerprint
         self.class_names = list(description.class_names)
         self.calls = 0
@@ -33,7 +42,7 @@ class OracleClient:
             raise UnreadableFrameError(f"The frame is over {MAX_FRAME_BYTES >> 20} MB. Shrink it.")
         request = LabelRequest(frame=frame, single_pass=single_pass)
         with self._plain_errors():
-            labels = self._stub.Label(request, timeout=self._timeout)
+            labels = self._stub.Label(request, timeout=self._timeout, metadata=_METADATA)
         if labels.fingerprint != self.fingerprint:
             raise ParkfedError(f"The oracle at {self._address} changed its settings. Start again.")
         self.calls += 1
@@ -48,8 +57,19 @@ class OracleClient:
             match error.code():
                 case grpc.StatusCode.INVALID_ARGUMENT:
                     raise UnreadableFrameError(error.details()) from error
+                case grpc.StatusCode.PERMISSION_DENIED:
+                    raise RefusedError(
+                        f"The oracle refuses this camera. {error.details()}"
+                    ) from error
+                case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                    raise OracleAwayError(f"The oracle is busy. {error.details()}") from error
+                case grpc.StatusCode.UNAVAILABLE if "handshake" in str(error.details()).lower():
+                    raise RefusedError(
+                        f"The oracle at {self._address} and this camera do not trust each other's "
+                        "certificates. Check the clock, and that both are of one fleet."
+                    ) from error
                 case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
-                    raise ParkfedError(
+                    raise OracleAwayError(
                         f"The oracle at {self._address} does not answer. Start it with "
                         "`parkfed oracle`, or correct oracle.address."
                     ) from error
@@ -57,12 +77,18 @@ class OracleClient:
 
 
 @contextmanager
-def connect(recipe: Recipe) -> Iterator[OracleClient]:
+def connect(recipe: Recipe, credentials: Credentials | None = None) -> Iterator[OracleClient]:
     address = recipe.oracle.address
     if not address:
         raise ParkfedError("No oracle is named. Set oracle.address to its HOST:PORT.")
     # Frames must go to the address given, never to a proxy that the environment names.
-    with grpc.insecure_channel(address, options=[("grpc.enable_http_proxy", 0)]) as channel:
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    if credentials:
+        tls = grpc.ssl_channel_credentials(*credentials.as_pem())
+        channel = grpc.secure_channel(address, tls, options)
+    else:
+        channel = grpc.insecure_channel(address, options)
+    with channel:
         oracle = OracleClient(channel, address, recipe.oracle.timeout)
         if oracle.class_names != list(recipe.classes):
             raise ParkfedError(

@@ -2,6 +2,8 @@
 
 import copy
 import threading
+from collections.abc import Mapping
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -11,7 +13,8 @@ from ultralytics.nn.tasks import DetectionModel
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels
 from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
-from parkfed.student.checkpoints import Network
+from parkfed.student.checkpoints import Network, save_network
+from parkfed.student.runtimes import StudentCard
 from parkfed.weights import Weights
 
 # A head that starts near its answer saves many of the few steps that a camera takes.
@@ -35,6 +38,22 @@ def build_network(blueprint: Blueprint, seed: int = 0) -> Network:
         _reset_head(head, architecture.get(HEAD_WIDTH_KEY))
     network.names = dict(enumerate(blueprint.class_names))
     return network
+
+
+def write_students(
+    blueprint: Blueprint, start: Weights, students: Mapping[Path, Weights]
+) -> StudentCard:
+    """Each file's trained tensors on top of `start`, as a checkpoint that Ultralytics loads."""
+    network = build_network(blueprint).eval()
+    set_weights(network, start)
+    for file, student in students.items():
+        set_weights(network, student)
+        save_network(network, blueprint.image_size, file)
+    return StudentCard(
+        class_names=blueprint.class_names,
+        image_size=blueprint.image_size,
+        stride=int(network.stride.max()),
+    )
 
 
 def get_weights(network: Network) -> Weights:

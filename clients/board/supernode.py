@@ -1,0 +1,33 @@
+"""Flower's SuperNode, which takes the camera's part in training."""
+
+import sys
+from collections.abc import Callable
+from threading import Event
+
+from cryptography.hazmat.primitives.serialization import PrivateFormat
+
+from clients.board.board import BUNDLE_VARIABLE
+from parkfed.files import write_atomically
+from parkfed.fleet.addresses import LOOPBACK, free_port
+from parkfed.fleet.bundle import Bundle
+from parkfed.fleet.children import running
+from parkfed.fleet.keys import key_bytes
+
+
+def run_supernode(bundle: Bundle, is_welcome: Callable[[], bool], stop: Event) -> None:
+    """Until it ends, as it does when the server restarts or still counts it as connected."""
+    if not is_welcome():  # a report is refused with the reason, and a SuperNode without
+        return
+    home = bundle.state / "flower"
+    key_file = home / "node-key"
+    write_atomically(key_file, key_bytes(bundle.key(), PrivateFormat.OpenSSH), private=True)
+    command = [
+        *("nice", "flower-supernode"),  # training yields to watching
+        *("--superlink", bundle.identity().server, "--root-certificates", bundle.authority_file),
+        *("--auth-supernode-private-key", key_file, "--host", LOOPBACK, "--port", free_port()),
+    ]
+    environment = {BUNDLE_VARIABLE: bundle.folder, "FLWR_HOME": home}
+    server = bundle.identity().server.rpartition(":")[0].strip("[]")
+    with running(command, environment, sys.stderr.buffer, peer=server) as node:
+        while node.poll() is None and is_welcome() and not stop.wait(1):
+            pass

@@ -1,0 +1,44 @@
+"""Which of a board's frames are trained on, and which are held out to judge students by."""
+
+from pathlib import Path
+
+from clients.board.frame_store import FrameStore, Pile
+from clients.frame_choice import choose_frames
+from parkfed.config import Recipe
+
+FIRST_HELD_OUT, MAX_HELD_OUT = 4, 8
+_FEWEST_FRAMES = 2
+_STALLED_SECONDS = 600
+
+
+def is_ready(store: FrameStore, recipe: Recipe) -> bool:
+    """With frames enough to choose from, or with all that it is likely to get."""
+    count = store.count()
+    if count >= _wanted(recipe) + FIRST_HELD_OUT:
+        return True
+    return count >= _FEWEST_FRAMES and store.seconds_since_the_last() > _STALLED_SECONDS
+
+
+def choose_lessons(store: FrameStore, recipe: Recipe) -> list[Path]:
+    """At first as a simulation chooses. Later the newest spot checks, mixed with older frames."""
+    wanted = _wanted(recipe)
+    held_back = 0 if store.frames("held-out") else 1
+    _fill(store, "lessons", wanted, leaving=held_back)
+    lessons = store.frames("lessons")
+    older, newest = lessons[:-wanted], lessons[-wanted:]
+    return choose_frames(older, -(-wanted // 2)).frames + newest
+
+
+def choose_held_out(store: FrameStore) -> list[Path]:
+    _fill(store, "held-out", FIRST_HELD_OUT)
+    return store.frames("held-out")[-MAX_HELD_OUT:]
+
+
+def _fill(store: FrameStore, pile: Pile, wanted: int, leaving: int = 0) -> None:
+    unlabelled = store.frames("unlabelled")
+    if (missing := min(wanted - len(store.frames(pile)), len(unlabelled) - leaving)) > 0:
+        store.move(choose_frames(unlabelled, missing).frames, pile)
+
+
+def _wanted(recipe: Recipe) -> int:
+    return int(recipe.labels.frames)  # a fleet's recipe cannot say "all"

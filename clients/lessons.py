@@ -1,0 +1,31 @@
+"""A camera's chosen frames, with the boxes that its student is taught."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from clients.frame_choice import Choice
+from clients.label_store import StoredLabels
+from parkfed.config import Recipe
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.messages import Prepared
+
+
+@dataclass(frozen=True)
+class Lessons:
+    targets: dict[Path, StoredLabels]
+    report: Prepared
+    unlabelled: int = 0
+    """Chosen frames for which the oracle was away."""
+
+
+def require_frames(choice: Choice) -> list[Path]:
+    if not choice.frames:
+        raise ParkfedError(" ".join(["No training frame can be read.", *choice.skipped[:1]]))
+    return choice.frames
+
+
+def targets_from(labels: Mapping[Path, Detections], recipe: Recipe) -> dict[Path, StoredLabels]:
+    min_score = recipe.labels.min_score
+    return {frame: StoredLabels.of(boxes.above(min_score)) for frame, boxes in labels.items()}

@@ -1,0 +1,17 @@
+from typer import Exit
+
+from commands.options import BundlePath
+
+
+def doctor(bundle: BundlePath) -> None:
+    """Check a board: its source, certificates, server, clock, oracle, memory and disk."""
+    from clients.board.board import Board
+    from clients.board.doctor import examine
+    from parkfed.passwords import redact
+
+    all_well = True
+    for finding in examine(Board(bundle)):
+        text = " ".join(redact(finding.text).split())
+        print(f"{'ok' if finding.is_well else 'FAULT':6}{finding.subject:14}{text}", flush=True)
+        all_well &= finding.is_well
+    raise Exit(not all_well)

@@ -1,0 +1,11 @@
+from commands.options import FleetPath
+
+
+def renew(fleet: FleetPath) -> None:
+    """Renew every certificate now. `serve` also does so by itself, a year before they expire."""
+    from orchestrator.deployment import enrolment
+    from orchestrator.deployment.fleet_folder import FleetFolder
+    from parkfed.progress import console
+
+    enrolment.renew(FleetFolder.open(fleet))
+    console.print("The certificates are renewed. Each machine fetches its own from the server.")

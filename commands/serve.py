@@ -1,0 +1,21 @@
+from typing import Annotated
+
+from typer import Option
+
+from commands.options import FleetPath
+from commands.signals import stop_event
+from parkfed.errors import ParkfedError
+
+
+def serve(
+    fleet: FleetPath,
+    once: Annotated[bool, Option("--once", help="End after one run.")] = False,
+    manual: Annotated[bool, Option("--manual", help="Leave the runs to `flwr run`.")] = False,
+) -> None:
+    """Run a fleet's server: its SuperLink, its oracle, its status page and its training runs."""
+    from orchestrator.deployment.fleet_folder import FleetFolder
+    from orchestrator.deployment.serving import serve_fleet
+
+    if once and manual:
+        raise ParkfedError("--once starts a run, and --manual starts none. Give one of them.")
+    serve_fleet(FleetFolder.open(fleet), stop_event(), once=once, manual=manual)

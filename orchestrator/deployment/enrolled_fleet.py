@@ -1,0 +1,65 @@
+"""Real cameras on a SuperLink: known by their keys, signed both ways, and not always there."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+
+from flwr.app import Error, Message
+from flwr.serverapp import Grid
+
+from orchestrator.deployment.fleet_folder import FleetFolder
+from orchestrator.fleet import Fleet
+from parkfed.fleet.protocol import RefusedError
+from parkfed.fleet.reports import MAX_TEXT
+from parkfed.fleet.signed_messages import check_seal, seal
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_POLLS = 0.5  # Flower's own send_and_receive waits for 3
+
+
+class EnrolledFleet(Fleet):
+    how_to_resume = "the next attempt continues from there"
+
+    def __init__(self, grid: Grid, folder: FleetFolder) -> None:
+        self._grid = grid
+        self._folder = folder
+        self._key = folder.credentials.key()
+        self.timeout = folder.charter().recipe.federation.round_timeout
+        self.quorum = folder.charter().quorum
+
+    def nodes(self) -> Mapping[str, int]:
+        connected = {node.public_key.decode(): node.node_id for node in self._grid.get_nodes()}
+        enrolled = self._folder.charter().roster.enrolled
+        return {
+            name: connected[each.key] for name, each in enrolled.items() if each.key in connected
+        }
+
+    def exchange(self, requests: Mapping[str, Message]) -> Iterator[Message]:
+        for camera, request in requests.items():
+            seal(request, self._key, camera)
+        self._grid.push_messages(list(requests.values()))
+        awaited = {request.metadata.message_id: camera for camera, request in requests.items()}
+        deadline = time.monotonic() + self.timeout
+        while awaited and time.monotonic() < deadline:
+            time.sleep(_SECONDS_BETWEEN_POLLS)
+            for reply in self._grid.pull_messages(list(awaited)):
+                if camera := awaited.pop(reply.metadata.reply_to_message_id, None):
+                    yield self._verified(reply, camera, requests[camera])
+
+    def go_on_without(self, failures: Mapping[str, str], task: str) -> None:
+        for camera, reason in failures.items():
+            log.warning("%s could not %s: %s", camera, task, reason)
+
+    def _verified(self, reply: Message, camera: str, request: Message) -> Message:
+        """An error carries no signature, and can do no more than silence would."""
+        sender = self._folder.charter().roster.enrolled.get(camera)
+        try:
+            if reply.has_error():
+                raise RefusedError(reply.error.reason)
+            if not sender:
+                raise RefusedError("It was revoked.")
+            check_seal(reply, sender.certificate, camera, request)
+        except RefusedError as error:
+            return Message(Error(0, str(error)[:MAX_TEXT]), reply_to=request)
+        return reply

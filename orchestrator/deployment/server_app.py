@@ -1,0 +1,77 @@
+"""The ServerApp of a real fleet. It continues the unfinished run, or else starts the next."""
+
+import logging
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from flwr.app import Context
+from flwr.serverapp import Grid, ServerApp
+
+from orchestrator.coordinator import Coordinator
+from orchestrator.deployment.enrolled_fleet import EnrolledFleet
+from orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
+from orchestrator.deployment.fleet_student import load_start, save_start
+from orchestrator.deployment.flower_project import as_shipped
+from orchestrator.run_folder import RunFolder
+from orchestrator.students import save_students
+from parkfed.config import Recipe
+from parkfed.errors import ParkfedError
+from parkfed.files import exclusively, write_atomically
+from parkfed.progress import show_messages
+from strategies.privacy import Private
+from strategies.registry import strategy_of
+
+log = logging.getLogger(__name__)
+
+_KEPT_RUNS = 10
+
+server_app = ServerApp()
+
+
+@server_app.main()
+def _main(grid: Grid, context: Context) -> None:
+    show_messages()
+    fleet = FleetFolder.open(Path(os.environ[FLEET_VARIABLE]))
+    with exclusively(fleet.training_lock, "The fleet is training already."):
+        recipe = fleet.charter().recipe
+        run = _open_run(fleet, recipe)
+        log.info("Run %s", run.path)
+        try:
+            _train(grid, fleet, run, as_shipped(recipe))
+        except Exception as error:
+            with suppress(ParkfedError):  # the disk may be full
+                write_atomically(run.failure_file, str(error))
+            if isinstance(error, ParkfedError):
+                raise SystemExit(f"Error: {error}") from error  # Flower would add a traceback
+            raise
+        for old in fleet.runs()[:-_KEPT_RUNS]:
+            shutil.rmtree(old.path)
+
+
+def _open_run(fleet: FleetFolder, recipe: Recipe) -> RunFolder:
+    last = next(reversed(fleet.runs()), None)
+    if last and not last.is_finished and not last.changed_setting(recipe):
+        last.failure_file.unlink(missing_ok=True)
+        return RunFolder.start(last.path, recipe, resume=True)
+    return RunFolder.start(fleet.run_path(int(last.path.name) + 1 if last else 1), recipe)
+
+
+def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> None:
+    strategy, (blueprint, weights) = strategy_of(recipe), load_start(fleet.start_file, recipe)
+    cameras = EnrolledFleet(grid, fleet)
+    coordinator = Coordinator(cameras, run, recipe, strategy, (blueprint, weights))
+    for _ in coordinator.rounds():
+        write_atomically(run.history_file, coordinator.history.model_dump_json())
+    students = coordinator.collect_students()
+    if not students:
+        raise ParkfedError("No camera took its student. The next attempt offers them again.")
+    save_students(run, (blueprint, weights), strategy, {c: s.weights for c, s in students.items()})
+    adopters = sum(student.adopted for student in students.values())
+    if adopters:  # what every camera turned down is no place to go on from
+        save_start(fleet.start_file, recipe, blueprint, weights | coordinator.fleet_model())
+    shutil.rmtree(run.state)
+    log.info("%d of %d cameras put their new student to work", adopters, len(students))
+    if isinstance(strategy, Private):
+        log.info("Epsilon of this run: %.1f", strategy.epsilon(recipe.federation.rounds))

@@ -1,0 +1,75 @@
+"""Flower's SuperLink, on loopback alone: its Control API has no login."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+import httpx
+
+from orchestrator.deployment.authority import AUTHORITY_LIFETIME, Authority
+from orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
+from orchestrator.deployment.flower_project import write_connection
+from parkfed.errors import ParkfedError
+from parkfed.files import write_atomically
+from parkfed.fleet.addresses import LOOPBACK, free_port, host_and_port
+from parkfed.fleet.children import proxy_exceptions, running
+from parkfed.fleet.keys import Credentials, create_key
+from parkfed.flower_internals import NodeRegistry
+
+_SECONDS_TO_START = 180
+
+
+class SuperLink:
+    def __init__(self, fleet: FleetFolder, address: str, process: subprocess.Popen[bytes]) -> None:
+        self.address = address
+        self._fleet = fleet
+        self._process = process
+        self._registry = NodeRegistry(address, fleet.credentials.authority_file.read_bytes())
+
+    def follow_roster(self) -> set[str]:
+        """Register who is enrolled, and no one else. Returns the cameras that are connected."""
+        if self._process.poll() is not None:
+            raise ParkfedError("Flower's SuperLink has stopped. Start `parkfed serve` again.")
+        names = {each.key: name for name, each in self._fleet.charter().roster.enrolled.items()}
+        return {names[key] for key in self._registry.keep_only(names.keys())}
+
+    def start_run(self) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        command = ["flwr", "run", self._fleet.app, "--stream"]
+        return running(command, _environment(self._fleet), sys.stderr.buffer)
+
+
+@contextmanager
+def open_superlink(fleet: FleetFolder) -> Iterator[SuperLink]:
+    """Its state is in memory: a restart would fail its runs anyway, and the roster is ours."""
+    os.environ["no_proxy"] = proxy_exceptions()
+    own, port = Credentials(fleet.flower_home), free_port()
+    authority = Authority(fleet.credentials)
+    pem = authority.certify(create_key(own.key_file), "SuperLink", LOOPBACK, AUTHORITY_LIFETIME)
+    write_atomically(own.certificate_file, pem)
+    write_connection(fleet, address := host_and_port(LOOPBACK, port))
+    command = [
+        *("flower-superlink", "--host", LOOPBACK, "--port", port, "--enable-supernode-auth"),
+        *("--ssl-ca-certfile", fleet.credentials.authority_file),
+        *("--ssl-certfile", own.certificate_file, "--ssl-keyfile", own.key_file),
+    ]
+    with running(command, _environment(fleet), sys.stderr.buffer) as process:
+        link, deadline = SuperLink(fleet, address, process), time.monotonic() + _SECONDS_TO_START
+        while not _answers(link):
+            if time.monotonic() > deadline:
+                raise ParkfedError("Flower's SuperLink did not start. Its messages are above.")
+            time.sleep(0.25)
+        yield link
+
+
+def _answers(link: SuperLink) -> bool:
+    with suppress(httpx.TransportError):
+        link.follow_roster()
+        return True
+    return False
+
+
+def _environment(fleet: FleetFolder) -> dict[str, object]:
+    return {"FLWR_HOME": fleet.flower_home, FLEET_VARIABLE: fleet.path}

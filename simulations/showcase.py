@@ -1,0 +1,52 @@
+"""A real fleet that watches the rendered car park, to try the status page on."""
+
+import logging
+from pathlib import Path
+from threading import Event
+
+from parkfed.errors import ParkfedError
+from parkfed.slot_files import write_slots
+from simulations.datasets.rendered.annotation import visible_slots
+from simulations.datasets.rendered.live import endless_days, film
+from simulations.datasets.rendered.viewpoint import viewpoint_of
+from simulations.local_fleet import LocalFleet
+
+log = logging.getLogger(__name__)
+
+_CAMERAS = ("north", "south")
+_SECONDS_A_MOMENT = 4
+_MOMENTS_A_DAY = 24
+
+
+def run_showcase(folder: Path, port: int, stop: Event) -> None:
+    viewpoints = {name: viewpoint_of(index) for index, name in enumerate(_CAMERAS)}
+    cameras = {}
+    for name, viewpoint in viewpoints.items():
+        write_slots(slots := folder / "slots" / f"{name}.json", visible_slots(viewpoint))
+        (source := folder / "sources" / name).mkdir(parents=True)
+        cameras[name] = {"source": str(source), "slots": str(slots)}
+    description = {
+        "recipe": {"extends": "demo", "federation": {"rounds": 4}, "training": {"steps": 30}},
+        "status": {"port": port},
+        "min_minutes_between_runs": 5,
+        "defaults": {
+            "share_pictures": True,
+            "watch": {"settle": 0},
+            "store": {"max_megabytes": 20},
+            "checks": {"daily_budget": 2000, "min_gap": 15, "max_gap": 120},
+        },
+        "cameras": cameras,
+    }
+    with LocalFleet(folder, description) as fleet:
+        fleet.start_server()
+        for name in cameras:
+            fleet.start_camera(name)
+        log.info("Open http://127.0.0.1:%d in a minute. The first students take about five.", port)
+        for moment in endless_days(_MOMENTS_A_DAY, seed=0):
+            for name, viewpoint in viewpoints.items():
+                film(moment, viewpoint, Path(cameras[name]["source"]))
+            if stop.wait(_SECONDS_A_MOMENT):
+                return
+            if fleet.exit_code("server") is not None:
+                last_line = fleet.log_file("server").read_text("utf-8").strip().rpartition("\n")[2]
+                raise ParkfedError(f"The server stopped. {last_line}")

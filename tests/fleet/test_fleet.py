@@ -1,0 +1,228 @@
+"""Two cameras and a server, as real processes with TLS. The server is killed after round 1."""
+
+import json
+import shutil
+import ssl
+import time
+from base64 import b64encode
+
+import httpx
+import psutil
+import pytest
+
+from clients.board.board import Board
+from orchestrator.deployment.enrolment import init_fleet
+from parkfed.fleet import signed_requests
+from parkfed.fleet.bundle import Bundle
+from parkfed.fleet.keys import create_key, public_pem
+from parkfed.fleet.protocol import RefusedError
+from parkfed.fleet.reports import BRIEFING_PATH, ORACLE_BRIEFING_PATH
+from parkfed.fleet.signed_requests import ServerLink
+from parkfed.frames import read_frame
+from parkfed.oracle.client import connect
+from parkfed.slot_files import write_slots
+from simulations.datasets.rendered import RenderedCarPark
+from tests.fleet.harness import CAR_PARK, RECIPE, GuidedFleet, frames_folder
+from tests.rtsp_camera import RtspCamera, needs_mediamtx
+
+pytestmark = needs_mediamtx
+
+PASSWORD = "Gate@4#se!cret"
+CAMERAS = ["north", "south"]
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    folder, car_park = tmp_path_factory.mktemp("fleet"), RenderedCarPark(CAR_PARK)
+    write_slots(folder / "south.json", car_park.truth("camera2").slots)
+    frames = [read_frame(frame) for frame in car_park.cameras["camera2"].train]
+    with RtspCamera(frames, rate=1, password=PASSWORD) as stream:
+        south = {"source": stream.url, "slots": "south.json", "share_pictures": True}
+        description = {
+            "recipe": RECIPE,
+            "quorum": 2,
+            "defaults": {"store": {"interval": 1}, "watch": {"settle": 0}},
+            "cameras": {"north": frames_folder(folder / "frames", 0), "south": south},
+        }
+        with GuidedFleet(folder, description) as fleet:
+            fleet.start_server()
+            for camera in CAMERAS:
+                fleet.start_camera(camera)
+            fleet.wait_for(lambda: len(fleet.rounds()) >= 1)
+            fleet.wait_for(lambda: "Round 1 of" in fleet.log("server"))
+            fleet.before_the_kill, family = fleet.rounds()[0], fleet.processes("server")
+            family[0].kill()
+            fleet.wait_for(lambda: not any(map(is_alive, family)))
+            fleet.start_server()
+            fleet.wait_for(fleet.finished_runs)
+            yield fleet
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture
+def gate(fleet):
+    trust = ssl.create_default_context(cafile=fleet.server.credentials.authority_file)
+    address = f"https://127.0.0.1:{fleet.description['port']}"
+    with httpx.Client(base_url=address, verify=trust, trust_env=False, timeout=60) as client:
+        yield client
+
+
+def copy_of(fleet, camera, folder):
+    ignored = shutil.ignore_patterns("state")
+    return Bundle(shutil.copytree(fleet.board(camera), folder / "copy", ignore=ignored))
+
+
+def test_a_killed_server_resumes_from_the_last_finished_round(fleet):
+    assert len(fleet.server.runs()) == 1
+    assert fleet.rounds()[0] == fleet.before_the_kill
+    assert [list(record.losses) for record in fleet.rounds()] == [CAMERAS] * 3
+
+
+def test_each_camera_puts_its_student_to_work(fleet):
+    fleet.wait_for(lambda: (south := fleet.reports().get("south")) and south.count)
+    assert {"free", "taken"} & set(fleet.reports()["south"].slots.values())
+    assert [fleet.shelf(camera).running.version.number for camera in CAMERAS] == [1, 1]
+
+
+def test_no_held_out_frame_was_trained_on(fleet):
+    for camera in CAMERAS:
+        (plan,) = fleet.board(camera).glob("state/runs/*/plan.json")
+        trained = {
+            name.rpartition("/")[2] for name in json.loads(plan.read_text())["oracle_labels"]
+        }
+        held_out = {frame.name for frame in Board(fleet.board(camera)).store.frames("held-out")}
+        assert (len(trained), len(held_out) >= 4, trained & held_out) == (4, True, set())
+
+
+def test_status_shows_each_camera(fleet):
+    fleet.wait_for(lambda: len(fleet.reports()) == 2)
+    lines = [line.split()[:3] for line in fleet.run("status", "fleet").stdout.splitlines()]
+    assert ["north", "online", "3"] in lines
+    assert ["south", "online", "3"] in lines
+    page = httpx.get(f"http://127.0.0.1:{fleet.description['status']['port']}", trust_env=False)
+    assert "south" in page.text
+
+
+def test_the_doctor_finds_a_sound_board_well_and_says_how_to_mend_another(fleet, tmp_path):
+    sound = fleet.run("doctor", fleet.board("south"))
+    assert (sound.returncode, sound.stdout.count("ok ")) == (0, 7), sound.stdout
+    broken = copy_of(fleet, "north", tmp_path)
+    broken.settings_file.write_text("source: /nowhere\nstore: {max_megabytes: 1e+12}")
+    broken.key_file.chmod(0o644)
+    result = fleet.run("doctor", broken.folder)
+    faults = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("FAULT")]
+    assert (result.returncode, faults) == (1, ["source", "certificates", "disk"])
+    assert "chmod 600" in result.stdout
+
+
+def test_no_password_shows_and_no_key_is_readable_by_others(fleet):
+    processes = [each for name in ["server", *CAMERAS] for each in fleet.processes(name)]
+    commands = [" ".join(each.as_dict(["cmdline"])["cmdline"] or []) for each in processes]
+    shown = [fleet.log(name) for name in ["server", *CAMERAS]] + commands + [str(fleet.status())]
+    assert not [text for text in shown if "se!cret" in text]
+    files = [
+        file for file in fleet.folder.rglob("*") if file.is_file() and file.stat().st_size < 1e5
+    ]
+    secrets = [f for f in files if b"PRIVATE KEY" in f.read_bytes() or b"se!cret" in f.read_bytes()]
+    secrets.remove(fleet.folder / "cameras.yaml")  # the operator's own
+    assert len(secrets) > 8
+    assert {file.stat().st_mode & 0o777 for file in secrets} == {0o600}
+
+
+def test_only_the_gate_and_the_oracle_would_face_the_network(fleet):
+    """Flower's ports are on loopback by their own options, whatever the server's address."""
+    for name, program in [("server", "flower-superlink"), ("north", "flower-supernode")]:
+        command = fleet.flower_process(name, program).cmdline()
+        assert command[command.index("--host") + 1] == "127.0.0.1"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/v1/control/start-run",
+        "/v1/control/register-node",
+        "/v1/fleet/register-node",
+        "/v1/fleet/unregister-node",
+        "/v1/fleet/get-run/%2e%2e/%2e%2e/control/start-run",
+        "/v1/runtime/acquire-task",
+    ],
+)
+def test_even_an_enrolled_key_reaches_only_what_a_node_needs(fleet, gate, path):
+    key = b64encode(public_pem(Bundle(fleet.board("north")).key()).encode()).decode()
+    assert gate.post(path, headers={"flwr-public-key": key}).status_code == 404
+    unsigned = gate.post("/v1/fleet/pull-messages", headers={"flwr-public-key": key})
+    assert unsigned.status_code in (401, 415)  # the SuperLink's own answer
+
+
+def test_a_missing_key_is_refused(fleet, gate):
+    for path in (BRIEFING_PATH, "/v1/fleet/activate-node"):
+        assert (gate.post(path).status_code, gate.post(path).text) == (
+            401,
+            "The request names no key.",
+        )
+    assert "names no key" in fleet.log("server")
+
+
+def test_a_wrong_key_is_refused(fleet, tmp_path):
+    forged = copy_of(fleet, "north", tmp_path)
+    create_key(forged.key_file)
+    with pytest.raises(RefusedError, match="not enrolled"):
+        ServerLink(forged).post(BRIEFING_PATH)
+    assert "not enrolled" in fleet.log("server")
+
+
+def test_a_camera_cannot_report_as_another_or_as_the_oracle(fleet, monkeypatch):
+    north, south = (Bundle(fleet.board(camera)) for camera in CAMERAS)
+    with pytest.raises(RefusedError, match="not the oracle's"):
+        ServerLink(north).post(ORACLE_BRIEFING_PATH)
+    monkeypatch.setattr(signed_requests, "public_pem", lambda _: public_pem(south.key()))
+    with pytest.raises(RefusedError, match="not signed with the key that it names"):
+        ServerLink(north).post(BRIEFING_PATH)
+
+
+def test_a_bundle_of_another_fleet_is_told_so(fleet, tmp_path):
+    other = init_fleet(fleet.folder / "cameras.yaml", tmp_path / "other")
+    with pytest.raises(RefusedError, match="that the bundle is from that fleet"):
+        ServerLink(other.bundle("north")).post(BRIEFING_PATH)
+
+
+def test_another_protocol_and_a_wrong_clock_are_refused(fleet, monkeypatch):
+    link, now = ServerLink(Bundle(fleet.board("north"))), time.time
+    with monkeypatch.context() as patch:
+        patch.setattr(signed_requests, "PROTOCOL", 99)
+        with pytest.raises(RefusedError, match="north speaks protocol '99', and the server speaks"):
+            link.post(BRIEFING_PATH)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now() + 120)
+        with pytest.raises(RefusedError, match=r"clock of north is 1\d\d s ahead"):
+            link.post(BRIEFING_PATH)
+    assert "speaks protocol '99'" in fleet.log("server")
+    assert "s ahead of the server's" in fleet.log("server")
+
+
+def test_renewed_certificates_reach_the_boards_and_the_running_server(fleet):
+    north, address = Bundle(fleet.board("north")), ("127.0.0.1", fleet.description["port"])
+    before = north.certificate()
+    assert fleet.run("renew", "fleet").returncode == 0
+    fleet.wait_for(lambda: north.certificate() != before)
+    renewed = fleet.server.credentials.certificate_file.read_text()
+    fleet.wait_for(lambda: ssl.get_server_certificate(address) == renewed)
+    with connect(fleet.server.charter().recipe, north) as oracle:
+        assert oracle.class_names == ["vehicle"]
+
+
+def test_a_revoked_camera_is_shut_out_and_told_why(fleet):
+    assert fleet.run("revoke", "fleet", "north").returncode == 0
+    fleet.wait_for(lambda: "was revoked" in fleet.log("north"))
+    fleet.wait_for(lambda: not fleet.flower_process("north", "flower-supernode"))
+    assert "key of north was revoked" in fleet.log("server")
+    recipe, bundle = fleet.server.charter().recipe, Bundle(fleet.board("north"))
+    with pytest.raises(RefusedError, match="was revoked"), connect(recipe, bundle):
+        pass
+    assert "south" in fleet.reports()
