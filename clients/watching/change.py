@@ -22,7 +22,8 @@ def differing(cells: Pixels, other: Pixels | None) -> NDArray[np.bool_]:
     """(rows, columns). Colour counts, and a dim picture needs less of a difference."""
     if other is None or cells.shape != other.shape:
         return np.ones(cells.shape[:2], bool)
-    levels = np.clip(_SHARE_OF_CONTRAST * cells[::4, ::4].std(), _MIN_LEVELS, _MAX_LEVELS)
+    _, contrasts = cv2.meanStdDev(cells[::4])
+    levels = min(max(int(_SHARE_OF_CONTRAST * contrasts.max()), _MIN_LEVELS), _MAX_LEVELS)
     red, green, blue = cv2.split(cv2.absdiff(cells, other))
     return np.asarray(np.maximum(np.maximum(red, green), blue) > levels)
 
@@ -34,7 +35,7 @@ class ChangeDetector:
         self._kept: Pixels | None = None
         self._previous: Pixels | None = None
         self._frame_wh = (0, 0)
-        self._change_rates = np.zeros(0)
+        self._change_rates = np.zeros(0, np.float32)
 
     def keep(self, cells: Pixels) -> None:
         self._kept = cells
@@ -43,7 +44,7 @@ class ChangeDetector:
         """Call it for every frame."""
         if size_wh_of(pixels) != self._frame_wh:
             self._frame_wh, self._kept = size_wh_of(pixels), None
-            self._change_rates = np.zeros(cells.shape[:2])
+            self._change_rates = np.zeros(cells.shape[:2], np.float32)
         stirring = cv2.dilate(differing(cells, self._previous).view(np.uint8), np.ones((3, 3)))
         self._change_rates += (stirring - self._change_rates) / _RESTLESS_MEMORY
         self._previous = cells

@@ -3,8 +3,12 @@
 from copy import copy
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from clients.watching.change import ChangeDetector
-from clients.watching.relighting import Relighting
+from clients.watching.darkness import dark_slots
+from clients.watching.regions import slot_regions
+from clients.watching.relighting import RelitPlaces, View
 from parkfed.frames import Pixels, size_wh_of
 from parkfed.spotter import FrameResult, Spotter
 from parkfed.watch_config import WatchConfig
@@ -13,9 +17,11 @@ from parkfed.watch_config import WatchConfig
 @dataclass(frozen=True)
 class Look:
     seen: FrameResult
-    completed: FrameResult
-    """With the cars that a change of light hid."""
-    computed: bool
+    count: int
+    """With the cars that a change of light hid, as in `taken`."""
+    taken: dict[str, bool]
+    """Only the slots that can be seen."""
+    computed: bool = True
 
 
 class Lookout:
@@ -23,7 +29,8 @@ class Lookout:
         self.spotter = copy(spotter)
         self._refresh = config.refresh
         self._change = ChangeDetector()
-        self._relighting = Relighting(config.settle) if config.settle else None
+        self._relit_cars, self._relit_slots = RelitPlaces(config.settle), RelitPlaces(config.settle)
+        self._dark: set[int] = set()
         self._latest: Look | None = None
         self._age = 0.0
 
@@ -32,12 +39,23 @@ class Lookout:
         changed = self._change.has_changed(pixels, cells)
         if self._latest and not (anew or changed or self._age >= self._refresh):
             return replace(self._latest, computed=False)
-        if self.spotter.slots and not self.spotter.slots.size_wh:
-            # Slots that name no frame size get the first frame's, so that they scale from there.
-            self.spotter.slots = replace(self.spotter.slots, size_wh=size_wh_of(pixels))
-        seen = completed = self.spotter.look(pixels)
-        if self._relighting:
-            completed = self._relighting.completed(seen, pixels, self.spotter.slots, seconds_passed)
         self._change.keep(cells)
-        self._latest, self._age = Look(seen, completed, computed=True), 0
+        self._latest, self._age = self._compute(pixels, cells, seconds_passed), 0
         return self._latest
+
+    def _compute(self, pixels: Pixels, cells: Pixels, seconds_passed: float) -> Look:
+        slots, size_wh, view = self.spotter.slots, size_wh_of(pixels), View(pixels)
+        if slots and not slots.size_wh:
+            # Slots that name no frame size get the first frame's, so that they scale from there.
+            slots = self.spotter.slots = replace(slots, size_wh=size_wh)
+        seen = self.spotter.look(pixels)
+        cars = seen.boxes.scaled(*np.divide(1, size_wh))
+        count = len(cars) + len(self._relit_cars.kept(cars, view, seconds_passed))
+        if not (slots and seen.slots):
+            return Look(seen, count, {})
+        regions = slot_regions(slots, size_wh)
+        found = regions[np.array([seen.slots[name] for name in slots.outlines])]
+        kept = self._relit_slots.kept(found, view, seconds_passed).class_ids
+        self._dark = dark_slots(cells, regions, self._dark)
+        visible = (each for each in enumerate(slots.outlines) if each[0] not in self._dark)
+        return Look(seen, count, {name: seen.slots[name] or n in kept for n, name in visible})

@@ -23,8 +23,8 @@ def is_blank(cells: Pixels) -> bool:
     lit = grey[cv2.erode(grey, np.ones((3, 3))) > 0]
     if lit.size < _CAPTION_SHARE * grey.size:
         return True
-    low, high = np.quantile(lit, [_CAPTION_SHARE, 1 - _CAPTION_SHARE])
-    return bool(high - low < _MIN_CONTRAST)
+    levels, outliers = np.sort(lit, kind="stable"), int(_CAPTION_SHARE * lit.size)
+    return bool(levels[-1 - outliers] - levels[outliers] < _MIN_CONTRAST)
 
 
 class PictureCheck:

@@ -25,9 +25,9 @@ class Sighting:
 
     @property
     def free(self) -> int | None:
-        """How many slots are free, if that is known."""
+        """How many slots are known to be free. None if no slot is known."""
         states = list(self.slots.values())
-        return states.count("free") if states and "unknown" not in states else None
+        return states.count("free") if set(states) - {"unknown"} else None
 
     def to_json(self) -> dict[str, Any]:
         seen = self.result.to_json() if self.result else {"boxes": []}

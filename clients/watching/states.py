@@ -2,7 +2,6 @@
 
 from clients.watching.steady import Steady
 from parkfed.fleet.reports import SlotState
-from parkfed.spotter import FrameResult
 
 _MAX_FRAME_WEIGHT = 0.5  # however far apart frames are, one alone changes nothing
 
@@ -26,8 +25,8 @@ class States:
             return "unknown"
         return "taken" if self._slots[name].value else "free"
 
-    def update(self, result: FrameResult, seconds_passed: float) -> None:
-        """A slot that the result does not name is forgotten."""
+    def update(self, count: int, taken: dict[str, bool], seconds_passed: float) -> None:
+        """A slot that `taken` does not name is forgotten."""
 
         def followed(steady: Steady | None, reading: int) -> Steady:
             if steady is None or not self._settle:
@@ -35,8 +34,7 @@ class States:
             steady.update(reading, min(seconds_passed / self._settle, _MAX_FRAME_WEIGHT))
             return steady
 
-        self._count = followed(self._count, len(result.boxes))
+        self._count = followed(self._count, count)
         self._slots = {
-            name: followed(self._slots.get(name), taken)
-            for name, taken in (result.slots or {}).items()
+            name: followed(self._slots.get(name), is_taken) for name, is_taken in taken.items()
         }

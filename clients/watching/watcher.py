@@ -54,7 +54,7 @@ class Watcher:
         # In doubt, a reused result would repeat one missed detection until it was believed.
         anew = self._states.in_doubt or self._seconds_blind > 0
         look = self._lookout.look(item.pixels, cells, passed, anew=anew)
-        self._states.update(look.completed, passed)
+        self._states.update(look.count, look.taken, passed)
         self._seconds_blind = 0
         slots = {name: self._states.slot(name) for name in self._slot_names()}
         fault = None

@@ -73,6 +73,17 @@ def test_cars_that_the_student_loses_in_the_dark_stay_until_they_leave(feed):
     assert story(feed(scene("A") // 3, 16)) == [(2, "ttf"), (1, "tff")]
 
 
+def test_a_slot_in_the_dark_is_unknown_until_it_is_well_lit(feed):
+    def with_b_at(level):
+        pixels = scene("A")
+        pixels[90:150, 120:200] = level
+        return pixels
+
+    sightings = [each for level in (20, 7, 2, 7, 5, 7, 20) for each in feed(with_b_at(level), 20)]
+    assert story(sightings) == [(1, "tff"), (1, "tuf"), (1, "tff")]
+    assert {each.free for each in sightings} == {1, 2}
+
+
 def test_in_the_same_light_the_student_is_believed_in_the_end():
     looks = count()
     feed = Feed(student(slots_named(), misses=lambda: next(looks) > 0))
