@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, inference, training, whole_job
+from benchmarks import drift, fleets, growth, inference, slots, training, watching, whole_job
 from benchmarks.bench import Bench, Row, Side
 
 BENCHMARKS = {
@@ -20,9 +20,13 @@ BENCHMARKS = {
     "bytes": training.bytes_a_round,
     "oracle": inference.oracle,
     "camera": inference.camera,
+    "slots": slots.found_slots,
     "memory": growth.camera_memory,
     "cameras": growth.cameras,
     "frames": growth.frames,
+    "fleet": fleets.against_simulation,
+    "drift": drift.recovery,
+    "watch": watching.watch,
 }
 
 

@@ -61,3 +61,17 @@ def tiny_recipe_file(tmp_path_factory, oracle_address):
 @pytest.fixture(scope="session")
 def tiny(tiny_recipe_file):
     return load_recipe(tiny_recipe_file)
+
+
+@pytest.fixture
+def make_fleet(tmp_path):
+    """Runs `init` on a fleet file, given as text or as changes to one of two cameras."""
+    from orchestrator.deployment.enrolment import init_fleet
+
+    def make(text=None, **changes):
+        cameras = {"north": "rtsp://me:hush@127.0.0.1/a", "south": {"source": "/frames"}}
+        text = text or yaml.safe_dump({"server": "127.0.0.1", "cameras": cameras} | changes)
+        (tmp_path / "cameras.yaml").write_bytes(text.encode() if isinstance(text, str) else text)
+        return init_fleet(tmp_path / "cameras.yaml", tmp_path / "fleet")
+
+    return make

@@ -45,7 +45,7 @@ class FrameStore:
         return time.time() - max(times, default=0)
 
     def offer(self, shot: Shot) -> None:
-        """Store it if it is a folder's file, or if the interval has passed."""
+        """Store it if it comes from a folder or a video, or if the interval has passed."""
         if shot.name or abs(shot.time - self._added) >= self._limits.interval:
             self._added = shot.time
             if not self._find(_name_of(shot)):

@@ -41,7 +41,7 @@ class CheckLog(BaseModel):
             settings.min_gap * 2 ** min(len(list(agreeing)), _MAX_DOUBLINGS), settings.max_gap
         )
         if spent >= settings.daily_budget / 2:  # a bad hour must not use up the whole day's
-            gap = max(gap, _DAY / settings.daily_budget)
+            gap = max(gap, 2 * _DAY / settings.daily_budget)
         return not self.checks or abs(now - self.checks[-1].time) >= gap
 
     def agreement(self, version: int | None) -> float | None:

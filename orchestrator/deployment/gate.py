@@ -68,11 +68,13 @@ def build_gate(fleet: FleetFolder, records: Records, superlink: str) -> Starlett
     async def report(request: Request) -> Response:
         camera, body = await from_camera(request)
         try:
-            await run_in_threadpool(
-                records.add, camera.name, CameraReport.model_validate_json(body)
-            )
+            heard = CameraReport.model_validate_json(body)
         except ValidationError as error:
             raise RefusedError(f"The report of {camera.name} is malformed.") from error
+        settings = fleet.settings().cameras.get(camera.name)
+        if not (settings and settings.share_pictures):
+            heard = heard.model_copy(update={"picture": None})
+        await run_in_threadpool(records.add, camera.name, heard)
         return _json(Briefing(recipe=fleet.charter().recipe, certificate=camera.pem))
 
     async def briefing(request: Request) -> Response:

@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def _main(grid: Grid, context: Context) -> None:
             with suppress(ParkfedError):  # the disk may be full
                 write_atomically(run.failure_file, str(error))
             if isinstance(error, ParkfedError):
-                raise SystemExit(f"Error: {error}") from error  # Flower would add a traceback
+                sys.tracebacklimit = 0  # Flower logs the error, and this process then ends
             raise
         for old in fleet.runs()[:-_KEPT_RUNS]:
             shutil.rmtree(old.path)

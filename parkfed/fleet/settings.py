@@ -41,7 +41,7 @@ Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3)]
 
 class StoreSettings(Section):
     interval: NonNegative = 120
-    """Seconds between the frames that are stored. A folder's files are all stored."""
+    """Seconds between the frames that are stored. Of a folder or a video, all are."""
     max_megabytes: Positive = 1000
     """Past this the oldest frames go, and the labelled ones last."""
     max_days: Positive = 30

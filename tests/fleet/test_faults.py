@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.rtsp_camera import RtspCamera
 from clients.board.board import Board
 from clients.workspace import Workspace
 from orchestrator.checkpoint import Checkpoint
@@ -20,7 +21,7 @@ from parkfed.weights import flatten
 from simulations.datasets.rendered import RenderedCarPark
 from simulations.local_fleet import PARKFED
 from tests.fleet.harness import CAR_PARK, GUIDE, RECIPE, Cable, GuidedFleet, frames_folder
-from tests.rtsp_camera import RtspCamera, needs_mediamtx
+from tests.programs import needs_mediamtx
 
 pytestmark = [pytest.mark.faults, needs_mediamtx]
 

@@ -10,6 +10,7 @@ import httpx
 import psutil
 import pytest
 
+from benchmarks.rtsp_camera import RtspCamera
 from clients.board.board import Board
 from orchestrator.deployment.enrolment import init_fleet
 from parkfed.fleet import signed_requests
@@ -23,7 +24,7 @@ from parkfed.oracle.client import connect
 from parkfed.slot_files import write_slots
 from simulations.datasets.rendered import RenderedCarPark
 from tests.fleet.harness import CAR_PARK, RECIPE, GuidedFleet, frames_folder
-from tests.rtsp_camera import RtspCamera, needs_mediamtx
+from tests.programs import needs_mediamtx
 
 pytestmark = needs_mediamtx
 

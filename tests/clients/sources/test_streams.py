@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.rtsp_camera import RtspCamera
 from clients.sources import live
 from clients.sources.source import Gap, Shot
 from clients.sources.streams import without_backlog
@@ -15,7 +16,7 @@ from tests.clients.sources.footage import (
     number_of,
     numbered,
 )
-from tests.rtsp_camera import RtspCamera, needs_mediamtx
+from tests.programs import needs_mediamtx
 
 FRAMES = [numbered(number) for number in range(20)]
 

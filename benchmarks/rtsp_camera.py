@@ -1,29 +1,21 @@
 """A real RTSP camera on loopback: mediamtx behind a password, fed with H.264 by PyAV."""
 
 import json
-import shutil
-import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 from threading import Event, Thread
+from typing import Any, Self
 
 import av
-import pytest
 
-from parkfed.frames import resize, size_wh_of
+from parkfed.fleet.addresses import free_port
+from parkfed.frames import Pixels, resize, size_wh_of
 
-needs_mediamtx = pytest.mark.skipif(
-    not shutil.which("mediamtx"), reason="mediamtx is not on PATH; conda-forge has it"
-)
 _DEADLINE = 60
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class RtspCamera:
@@ -33,23 +25,31 @@ class RtspCamera:
         open_source(camera.url, interval=1)
     """
 
-    def __init__(self, frames, rate=10, *, password="Gate@4#se!cret", key_every=1, tls=None):
+    def __init__(
+        self,
+        frames: Sequence[Pixels],
+        rate: int = 10,
+        *,
+        password: str = "Gate@4#se!cret",
+        key_every: int = 1,
+        tls: tuple[Path, Path] | None = None,
+    ) -> None:
         """`tls` is the paths of a certificate and its key, and makes it an rtsps:// camera."""
         self.password, self.port = password, free_port()
         self._frames, self._rate, self._key_every, self._tls = frames, rate, key_every, tls
         self._scheme = "rtsps" if tls else "rtsp"
         self.url = f"{self._scheme}://viewer:{password}@127.0.0.1:{self.port}/lot"
         self.frames_sent = 0
-        self.server = None
+        self.server: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         self.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self, size_wh=None):
+    def start(self, size_wh: tuple[int, int] | None = None) -> None:
         """Returns once the stream can be read. H.264 needs an even width and height."""
         self._folder = tempfile.TemporaryDirectory()
         config = Path(self._folder.name, "mediamtx.yml")
@@ -70,7 +70,7 @@ class RtspCamera:
                 self.stop()
                 raise RuntimeError(f"The camera did not start:\n{log}")
 
-    def stop(self):
+    def stop(self) -> None:
         """Like a power cut: readers get no goodbye."""
         if self.server:
             self._stopping.set()
@@ -80,13 +80,13 @@ class RtspCamera:
             self._folder.cleanup()
             self.server = None
 
-    def restart(self, size_wh=None):
+    def restart(self, size_wh: tuple[int, int] | None = None) -> None:
         self.stop()
         self.start(size_wh)
 
-    def _settings(self):
+    def _settings(self) -> dict[str, Any]:
         address = f"127.0.0.1:{self.port}"
-        settings = dict.fromkeys(
+        settings: dict[str, Any] = dict.fromkeys(
             ["api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"], False
         )
         settings |= {
@@ -105,14 +105,14 @@ class RtspCamera:
             settings |= {"rtspServerCert": str(self._tls[0]), "rtspServerKey": str(self._tls[1])}
         return settings
 
-    def _feed(self, size_wh):
+    def _feed(self, size_wh: tuple[int, int]) -> None:
         while not self._stopping.wait(0.05):
             try:
                 self._publish(size_wh)
             except av.FFmpegError:
                 continue  # the server is not up yet, or is being stopped
 
-    def _publish(self, size_wh):
+    def _publish(self, size_wh: tuple[int, int]) -> None:
         url = f"{self._scheme}://feeder:feeder@127.0.0.1:{self.port}/lot"
         options = {"rtsp_transport": "tcp", "tls_verify": "0"}
         with av.open(url, "w", format="rtsp", container_options=options) as output:

@@ -1,0 +1,83 @@
+import os
+import time
+
+import numpy as np
+
+from clients.board import syllabus
+from clients.board.frame_store import FrameStore
+from clients.sources.source import Shot
+from parkfed.config import Recipe
+from parkfed.fleet.settings import CameraSettings
+
+RECIPE = Recipe.model_validate({"labels": {"frames": 4}})
+
+
+def store_in(folder, masks=(), **limits):
+    return FrameStore(folder, CameraSettings(source="/x", masks=masks, store=limits))
+
+
+def shot(moment, name=None):
+    return Shot(np.random.default_rng(moment).integers(0, 255, (48, 64, 3), np.uint8), moment, name)
+
+
+def moments(frames):
+    return [int(frame.name.partition("-")[0]) // 1000 for frame in frames]
+
+
+def test_a_stream_is_stored_at_its_interval_and_a_folder_whole_but_once(tmp_path):
+    store = store_in(tmp_path, interval=10)
+    for moment in range(25):
+        store.offer(shot(moment))
+    assert moments(store.frames("unlabelled")) == [0, 10, 20]
+    for _ in range(2):
+        store.offer(shot(30, "a.jpg"))
+        store.offer(shot(30, "b.jpg"))
+        store.move(store.frames("unlabelled"), "lessons")
+    assert store.count() == 5
+
+
+def test_the_oldest_unlabelled_frames_go_first(tmp_path):
+    store = store_in(tmp_path, interval=0, max_megabytes=0.02)
+    store.add(shot(0), "lessons")
+    for moment in range(1, 30):
+        store.offer(shot(moment))
+        store.sweep()
+        assert sum(frame.stat().st_size for frame in tmp_path.glob("*/*.jpg")) <= 20_000
+    assert moments(store.frames("lessons")) == [0]
+    assert moments(store.frames("unlabelled"))[-2:] == [28, 29]
+
+
+def test_no_frame_outlives_its_days(tmp_path):
+    store = store_in(tmp_path, max_days=1)
+    old, new = store.add(shot(0), "held-out"), store.add(shot(1), "unlabelled")
+    os.utime(old, (0, time.time() - 86401))
+    store.sweep()
+    assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_new_masks_delete_what_was_stored_without_them(tmp_path):
+    store_in(tmp_path).forget_if_masks_changed()
+    frame = store_in(tmp_path).add(shot(0), "lessons")
+    store_in(tmp_path).forget_if_masks_changed()
+    assert frame.exists()
+    store_in(tmp_path, masks=[[(0, 0), (1, 0), (1, 1)]]).forget_if_masks_changed()
+    assert not frame.exists()
+
+
+def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame(tmp_path):
+    store = store_in(tmp_path, interval=0)
+    for moment in range(8):
+        assert not syllabus.is_ready(store, RECIPE)
+        store.offer(shot(moment))
+    assert syllabus.is_ready(store, RECIPE)
+    first, held_out = (
+        moments(syllabus.choose_lessons(store, RECIPE)),
+        syllabus.choose_held_out(store),
+    )
+    assert sorted(first + moments(held_out)) == list(range(8))
+    store.add(shot(moments(held_out)[0]), "lessons")
+    for moment in range(10, 14):
+        store.add(shot(moment), "lessons")
+    *older, a, b, c, d = moments(syllabus.choose_lessons(store, RECIPE))
+    assert ([a, b, c, d], len(older), set(older) <= set(first)) == ([10, 11, 12, 13], 2, True)
+    assert syllabus.choose_held_out(store) == held_out
