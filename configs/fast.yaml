@@ -9,3 +9,4 @@ training:
   learning_rate: 0.006
 scoring:
   oracle: false
+  occupancy: false

@@ -114,7 +114,7 @@ class StudentConfig(Section):
     min_score: Share = 0.3
     """The student's boxes from this score up count for precision, recall and `predict`."""
     slot_min_score: Share = 0.1
-    """The same for taking a slot. It can be lower, since a weak box on a slot is mostly right."""
+    """What a weaker box needs to take a slot in a half-full car park. See [Slots](slots.md)."""
 
 
 class AugmentConfig(Section):
@@ -197,6 +197,8 @@ class StrategyConfig(Section):
 class ScoringConfig(Section):
     oracle: bool = True
     """Also score one pass of the teacher, at its own default size, on the test frames."""
+    occupancy: bool = True
+    """Also score the slots' states, on every test frame that has slot labels."""
     every_round: bool = False
     """Score the students after every round, for the report's curves."""
     other_cameras: bool = False

@@ -1,6 +1,6 @@
-"""How good a detector's boxes are, by COCO's evaluation."""
+"""How good a detector's boxes are, by COCO's evaluation, and how good its slots' states."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -21,6 +21,18 @@ class Scores(BaseModel, frozen=True):
     map50_95: float
     monitored_map50: float | None = None
     """Without the false boxes that hold no slot's centre. It needs slots."""
+
+
+class Occupancy(BaseModel, frozen=True):
+    accuracy: float
+    """The share of the labelled (frame, slot) pairs whose state is right."""
+    count_error: float
+    """By how many the count of taken slots is off in a frame, on average."""
+    frames: int
+
+
+States = Mapping[str, bool]
+"""Whether each slot is taken, by its name."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,34 @@ def mean_scores(scores: Iterable[Scores | None]) -> Scores | None:
     names = {name for row in rows for name in row}
     means = {name: fmean(row[name] for row in rows if name in row) for name in names}
     return Scores(**means) if rows else None
+
+
+def evaluate_occupancy(frames: Iterable[tuple[States, States]]) -> Occupancy | None:
+    """From each frame's true and found states, on the slots that both name."""
+    errors = [
+        [found[name] - truth[name] for name in shared]
+        for truth, found in frames
+        if (shared := truth.keys() & found.keys())
+    ]
+    if not errors:
+        return None
+    return Occupancy(
+        accuracy=fmean(error == 0 for frame in errors for error in frame),
+        count_error=fmean(abs(sum(frame)) for frame in errors),
+        frames=len(errors),
+    )
+
+
+def mean_occupancy(cameras: Iterable[Occupancy | None]) -> Occupancy | None:
+    """Every camera that has the figures counts alike."""
+    known = [each for each in cameras if each]
+    if not known:
+        return None
+    return Occupancy(
+        accuracy=fmean(each.accuracy for each in known),
+        count_error=fmean(each.count_error for each in known),
+        frames=sum(each.frames for each in known),
+    )
 
 
 def _coco(cases: Sequence[Case]) -> tuple[float, float, list[NDArray[np.bool_]]]:

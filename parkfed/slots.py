@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from parkfed.config import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
+from parkfed.occupancy import taken_slots
 
 _ASPECT_TOLERANCE = 0.02
-_BOX_EDGE = 0.5  # a box's edge, in box sizes from its centre
+_DEFAULTS = StudentConfig()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +29,32 @@ class Slots:
 
     def centres_xy(self, frame_wh: tuple[int, int]) -> Floats:
         """(slots, 2) in the pixels of a frame of that size."""
-        if self.size_wh is None:
-            return self._centres_xy
-        scale = np.divide(frame_wh, self.size_wh, dtype=np.float32)
+        return np.asarray(self._centres_xy * self._scale_to(frame_wh), np.float32)
+
+    def bounds(self, frame_wh: tuple[int, int]) -> Detections:
+        """The box around each slot, in the pixels of a frame of that size."""
+        return self._bounds.scaled(*self._scale_to(frame_wh))
+
+    def occupancy(
+        self, boxes: Detections, frame_wh: tuple[int, int], config: StudentConfig = _DEFAULTS
+    ) -> dict[str, bool]:
+        """Whether each slot is taken. Give it the weak boxes too."""
+        taken = taken_slots(boxes, self.bounds(frame_wh), self.centres_xy(frame_wh), config)
+        return {name: index in taken for index, name in enumerate(self.outlines)}
+
+    def _scale_to(self, frame_wh: tuple[int, int]) -> Floats:
+        drawn_wh = self.size_wh or frame_wh
+        scale = np.divide(frame_wh, drawn_wh, dtype=np.float32)
         if abs(scale[0] / scale[1] - 1) > _ASPECT_TOLERANCE:
             raise ParkfedError(
-                f"The slots were drawn on a {self.size_wh[0]}x{self.size_wh[1]} frame, and this "
+                f"The slots were drawn on a {drawn_wh[0]}x{drawn_wh[1]} frame, and this "
                 f"one is {frame_wh[0]}x{frame_wh[1]}: another aspect ratio. Draw them again."
             )
-        return np.asarray(self._centres_xy * scale, np.float32)
+        return np.asarray(scale, np.float32)
 
-    def occupancy(self, boxes: Detections, frame_wh: tuple[int, int]) -> dict[str, bool]:
-        """Whether each slot is taken. A box takes one slot, among those whose centre it holds."""
-        offsets = np.abs(boxes.centres_xy[:, None] - self.centres_xy(frame_wh))
-        distances = (offsets / boxes.sizes_wh[:, None].clip(1e-6)).max(axis=-1)
-        # The cap keeps a box from giving up its own slot to help one that is out of reach.
-        rows, columns = linear_sum_assignment(distances.clip(max=_BOX_EDGE))
-        taken = set(columns[distances[rows, columns] < _BOX_EDGE])
-        return {name: index in taken for index, name in enumerate(self.outlines)}
+    @cached_property
+    def _bounds(self) -> Detections:
+        return Detections.of([[*o.min(axis=0), *o.max(axis=0)] for o in self.outlines.values()])
 
     @cached_property
     def _centres_xy(self) -> Floats:

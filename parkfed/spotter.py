@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from parkfed.config import StudentConfig
-from parkfed.detections import Detections
+from parkfed.detections import MIN_SCORE, Detections
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, size_wh_of
 from parkfed.slots import Slots
@@ -39,17 +39,19 @@ class Spotter:
     def look(self, pixels: Pixels, min_score: float | None = None) -> FrameResult:
         """`min_score` does not affect the slots. Threads may share a spotter."""
         min_score = self.config.min_score if min_score is None else min_score
-        found = self.predictor.detect(pixels, min(min_score, self.config.slot_min_score))
+        found = self.predictor.detect(
+            pixels, min(min_score, MIN_SCORE) if self.slots else min_score
+        )
         boxes, names = found.above(min_score), self.predictor.card.class_names
         return FrameResult(
             boxes,
             [names[index] for index in boxes.class_ids] if len(names) > 1 else None,
-            self._occupancy(found.above(self.config.slot_min_score), size_wh_of(pixels)),
+            self._occupancy(found.above(MIN_SCORE), size_wh_of(pixels)),
         )
 
     def _occupancy(self, boxes: Detections, frame_wh: tuple[int, int]) -> dict[str, bool] | None:
         try:
-            return self.slots.occupancy(boxes, frame_wh) if self.slots else None
+            return self.slots.occupancy(boxes, frame_wh, self.config) if self.slots else None
         except ParkfedError as error:  # its boxes are still right
             if frame_wh not in self._warned_sizes:
                 self._warned_sizes.add(frame_wh)

@@ -12,12 +12,13 @@ from parkfed.detections import Detections
 from parkfed.files import write_atomically
 from parkfed.frames import encode_jpeg
 from parkfed.hardware import choose_device
-from parkfed.metrics import Scores
+from parkfed.metrics import Occupancy, Scores
 from parkfed.oracle.client import OracleClient, connect
 from parkfed.slot_files import write_slots
 from parkfed.student.split import SplitStudent
 from parkfed.weights import Weights
 from simulations import scoring
+from simulations.occupancy import score_occupancy
 from simulations.scoring import Exam
 from simulations.setup import Setup
 from simulations.site import label_folder
@@ -40,8 +41,9 @@ class Examiner:
         recipe, exam = self.setup.recipe, self._exam(camera)
         if exam.slots:
             write_slots(run.slots_file(camera), exam.slots)
+        occupancy = self._occupancy(camera, final[camera]) if recipe.scoring.occupancy else None
         if not exam.answers:
-            return CameraResult()
+            return CameraResult(occupancy=occupancy)
 
         others = [name for name in final if name != camera and recipe.scoring.other_cameras]
         students: dict[str | int, Weights] = {name: final[name] for name in [camera, *others]}
@@ -57,6 +59,7 @@ class Examiner:
             test_frames=len(exam.answers),
             student=scores[camera],
             oracle=oracle_scores,
+            occupancy=occupancy,
             by_round=[scores[index] for index in range(len(by_round))],
             other_students={name: scores[name] for name in others},
         )
@@ -72,6 +75,15 @@ class Examiner:
             store = LabelStore(label_folder(), self.oracle)
             return scoring.exam_from_oracle(setup.dataset, camera, store, setup.recipe)
         return scoring.exam_from_truth(setup.dataset, camera)
+
+    def _occupancy(self, camera: str, student: Weights) -> Occupancy | None:
+        dataset = self.setup.dataset
+        return score_occupancy(
+            self.base.with_weights(student),
+            self.setup.recipe.student,
+            dataset.truth(camera),
+            dataset.cameras[camera].test,
+        )
 
     def _oracle_on(self, exam: Exam) -> tuple[Mapping[Path, Detections], Scores | None]:
         if self.setup.reference == "oracle":

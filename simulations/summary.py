@@ -9,7 +9,7 @@ from pydantic import BaseModel, computed_field
 from orchestrator.checkpoint import Preparation, RoundRecord
 from orchestrator.run_folder import FORMAT_VERSION, RunFolder
 from parkfed.errors import ParkfedError
-from parkfed.metrics import Scores, mean_scores
+from parkfed.metrics import Occupancy, Scores, mean_occupancy, mean_scores
 
 Reference = Literal["ground truth", "oracle"]
 
@@ -19,6 +19,8 @@ class CameraResult(BaseModel):
     student: Scores | None = None
     oracle: Scores | None = None
     """One pass of the teacher, at its own default size."""
+    occupancy: Occupancy | None = None
+    """The student's, on the test frames that have slot labels."""
     by_round: list[Scores | None] = []
     other_students: dict[str, Scores | None] = {}
     """The other cameras' students, on this camera's test frames."""
@@ -48,6 +50,11 @@ class Summary(BaseModel):
     @property
     def oracle(self) -> Scores | None:
         return mean_scores(result.oracle for result in self.cameras.values())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def occupancy(self) -> Occupancy | None:
+        return mean_occupancy(result.occupancy for result in self.cameras.values())
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -1,6 +1,6 @@
 """The tables that commands end with."""
 
-from rich.table import Table
+from rich.console import Group
 
 from parkfed.config import Recipe
 from parkfed.metrics import Scores
@@ -42,6 +42,19 @@ def camera_rows(summary: Summary) -> list[list[str]]:
 CAMERA_HEADER = ["Camera", "Model", *METRIC_TITLES.values()]
 
 
+def occupancy_rows(summary: Summary) -> list[list[str]]:
+    """Empty if no test frame has slot labels."""
+    results = [(name, result.occupancy) for name, result in summary.cameras.items()]
+    return [
+        [name, f"{each.accuracy:.1%}", f"{each.count_error:.2f}", str(each.frames)]
+        for name, each in [*results, ("mean", summary.occupancy)]
+        if each
+    ]
+
+
+OCCUPANCY_HEADER = ["Camera", "Occupancy", "Count error", "Frames"]
+
+
 def costs(summary: Summary) -> str:
     stages = ", ".join(f"{stage} {seconds:.0f} s" for stage, seconds in summary.seconds.items())
     privacy = "" if summary.epsilon is None else f"; epsilon {summary.epsilon:.1f}"
@@ -49,6 +62,10 @@ def costs(summary: Summary) -> str:
     return f"{stages}; {summary.oracle_calls} oracle calls; {megabytes:.1f} MB sent{privacy}"
 
 
-def run_table(summary: Summary, recipe: Recipe) -> Table:
+def run_table(summary: Summary, recipe: Recipe) -> Group:
+    """The boxes' scores, and below them the slots'. Side by side they would not fit 80 columns."""
     title = f"{score_title(summary, recipe)}: {summary.strategy}"
-    return plain_table(title, CAMERA_HEADER, camera_rows(summary), costs(summary))
+    tables = [plain_table(title, CAMERA_HEADER, camera_rows(summary), costs(summary))]
+    if rows := occupancy_rows(summary):
+        tables.append(plain_table("Slots on the test frames", OCCUPANCY_HEADER, rows))
+    return Group(*tables)

@@ -12,7 +12,14 @@ from simulations.report.sections import (
     progress_section,
 )
 from simulations.summary import Summary
-from simulations.tables import CAMERA_HEADER, camera_rows, costs, score_title
+from simulations.tables import (
+    CAMERA_HEADER,
+    OCCUPANCY_HEADER,
+    camera_rows,
+    costs,
+    occupancy_rows,
+    score_title,
+)
 
 
 def write_run_report(run: RunFolder, summary: Summary) -> None:
@@ -20,6 +27,7 @@ def write_run_report(run: RunFolder, summary: Summary) -> None:
     scores = Table(CAMERA_HEADER, camera_rows(summary), text_columns=2)
     sections = [
         Section("Scores by camera", f"Costs: {costs(summary)}.", table=scores),
+        _occupancy_section(summary),
         incident_section(runs),
         _loss_section(summary),
         progress_section(runs),
@@ -44,6 +52,12 @@ def _cards(summary: Summary) -> list[Card]:
         ),
         Card("Labelled by the oracle", labelled, f"Used for {steps}"),
     ]
+
+
+def _occupancy_section(summary: Summary) -> Section | None:
+    rows = occupancy_rows(summary)
+    lead = "The share of slot states that are right, and by how many cars a frame's count is off."
+    return Section("Slots by camera", lead, table=Table(OCCUPANCY_HEADER, rows)) if rows else None
 
 
 def _loss_section(summary: Summary) -> Section | None:

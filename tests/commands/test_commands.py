@@ -13,12 +13,14 @@ from commands.main import main
 from orchestrator.run_folder import RunFolder
 from parkfed.detections import Detections
 from parkfed.oracle.client import connect
+from parkfed.progress import console
 from parkfed.recipes import changed
 from parkfed.student import export
 from simulations.datasets.loading import load_dataset
 from simulations.scoring import exam_from_truth
 from simulations.simulate import simulate
 from simulations.summary import Summary
+from simulations.tables import run_table
 
 PARKFED = Path(sys.executable).with_name("parkfed")
 LEARNS = {
@@ -207,3 +209,64 @@ def test_an_export_that_lost_accuracy_is_refused(parkfed, trained, tiny, tmp_pat
     code, _ = parkfed("export", trained, "--camera", "camera1", "--format", "openvino")
     assert "is not kept" in code
     assert not (trained / "exports/camera1/openvino").exists()
+
+
+@pytest.fixture(scope="module")
+def day(tiny):
+    """A longer day than the student trained on: its folder and its truth."""
+    recipe = changed(tiny, {"data.rendered": {"cameras": 1, "train_frames": 16, "test_frames": 1}})
+    dataset = load_dataset(recipe.data, recipe.classes)
+    return dataset.cameras["camera1"].train[0].parent, dataset.truth("camera1")
+
+
+def test_found_slots_serve_predict_and_survive_correction(parkfed, predict, trained, day, tmp_path):
+    (folder, truth), out = day, tmp_path / "slots.json"
+    command = ("slots", trained, "--camera", "camera1", "--frames", folder, "--out", out)
+    assert parkfed(*command) == (0, f"{out}\n")
+    found = json.loads(out.read_text())
+    places = Detections.of([[*corners[0], *corners[2]] for corners in found["slots"].values()])
+    matched = sum(truth.slots.occupancy(places, found["size_wh"]).values())
+    assert matched >= 0.8 * max(len(places), len(truth.slots.outlines))
+
+    out.write_text(json.dumps(found | {"slots": {"gate": found["slots"]["1"]}}))
+    picture = out.with_suffix(".jpg").read_bytes()
+    assert "--overwrite" in parkfed(*command)[0]
+    assert parkfed(*command, "--redraw")[0] == 0
+    assert out.with_suffix(".jpg").read_bytes() != picture
+    assert list(predict("--slots", out, next(iter(truth.boxes)))[0]["slots"]) == ["gate"]
+
+
+@pytest.mark.parametrize(
+    ("copies", "junk", "message"),
+    [(0, 0, "has no picture"), (0, 1, "None of the frames"), (1, 1, "No car stays")],
+)
+def test_too_few_frames_give_no_slot_file(parkfed, trained, day, tmp_path, copies, junk, message):
+    for frame in list(day[1].boxes)[:copies]:
+        (tmp_path / frame.name).write_bytes(frame.read_bytes())
+    if junk:
+        (tmp_path / "junk.jpg").write_text("not a picture")
+    out = tmp_path / "slots.json"
+    code, _ = parkfed("slots", trained, "--camera", "camera1", "--frames", tmp_path, "--out", out)
+    assert message in code
+    assert not out.exists()
+
+
+def test_a_run_reports_the_occupancy_that_predict_gives(predict, trained, tiny):
+    recipe, run = changed(tiny, LEARNS), RunFolder.open(trained)
+    dataset = load_dataset(recipe.data, recipe.classes)
+    frames, truth = dataset.cameras["camera1"].test, dataset.truth("camera1").occupancy
+    lines = predict("--runtime", "torch", *frames)
+    right = [
+        line["slots"][name] == taken
+        for frame, line in zip(frames, lines, strict=True)
+        for name, taken in truth[frame].items()
+    ]
+    summary = Summary.read(run)
+    assert summary.occupancy.accuracy == pytest.approx(np.mean(right))
+    assert f"{np.mean(right):.1%}" in run.report_file.read_text()
+    with console.capture() as printed:
+        console.print(run_table(summary, recipe))
+    assert f"{np.mean(right):.1%}" in printed.get()
+
+    older = summary.model_dump(exclude={"occupancy": True, "cameras": {"camera1": {"occupancy"}}})
+    assert Summary.model_validate(older).occupancy is None

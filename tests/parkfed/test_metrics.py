@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 
 from parkfed.detections import Detections
-from parkfed.metrics import Case, Scores, evaluate, mean_scores
+from parkfed.metrics import (
+    Case,
+    Occupancy,
+    Scores,
+    evaluate,
+    evaluate_occupancy,
+    mean_occupancy,
+    mean_scores,
+)
 
 A, B, STRAY = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 60, 60]
 of = Detections.of
@@ -65,3 +73,23 @@ def test_each_mean_is_over_those_that_have_the_figure():
     low = Scores(precision=0, recall=0, f1=0, map50=0, map50_95=0)
     mean = mean_scores([low, None, low.model_copy(update={"map50": 1, "monitored_map50": 0.8})])
     assert (mean.map50, mean.monitored_map50) == (0.5, 0.8)
+
+
+def test_occupancy_counts_the_slots_that_both_name():
+    truth = {"a": True, "b": False}
+    frames = [
+        (truth, {"a": True, "b": False, "unlabelled": True}),
+        (truth, {"a": False, "b": True}),  # both wrong, and the count right
+        (truth, {"a": True, "b": True}),
+        (truth, {}),
+    ]
+    assert evaluate_occupancy(frames) == Occupancy(accuracy=0.5, count_error=1 / 3, frames=3)
+    assert evaluate_occupancy(frames[3:]) is None
+
+
+def test_cameras_count_alike_in_the_mean_occupancy():
+    small = Occupancy(accuracy=0.5, count_error=1, frames=1)
+    large = Occupancy(accuracy=1, count_error=0, frames=9)
+    mean = mean_occupancy([small, None, large])
+    assert mean == Occupancy(accuracy=0.75, count_error=0.5, frames=10)
+    assert mean_occupancy([None]) is None

@@ -1,0 +1,76 @@
+"""Which slots a frame's boxes take. It needs nothing but this frame and the slots' outlines."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from parkfed.config import StudentConfig
+from parkfed.detections import MIN_SCORE, Detections, Floats
+from parkfed.overlap import shared_area
+
+_Indices = NDArray[np.intp]
+_WITHIN = 0.9  # a weak box that lies this far within a sure one is a part of that car
+_COVERED = 0.8  # the share of a slot that a vehicle across several must cover
+_FILLED = 0.6  # the share of its box that those slots must make up
+_APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
+
+
+def taken_slots(
+    boxes: Detections, bounds: Detections, centres_xy: Floats, config: StudentConfig
+) -> set[int]:
+    """Indices into the slots' `bounds` and `centres_xy`. A box takes one slot, as a rule."""
+    sure_score = max(config.min_score, config.slot_min_score)
+    is_sure = boxes.scores >= sure_score
+    nearness = _nearness(boxes, centres_xy)
+    cars, slots = _match(nearness * is_sure[:, None])
+
+    # A car behind a tree or another car gets a weak box. So do signs and shadows, but theirs
+    # seldom have the size and the place of a car in that slot.
+    usual = _usual_boxes(boxes[cars], bounds, slots, centres_xy)
+    evidence = boxes.scores[:, None] * boxes.iou(usual)
+    is_part = (shared_area(boxes, boxes[cars]) > _WITHIN) & (
+        boxes.areas[:, None] < boxes.areas[cars]
+    )
+    evidence[is_part.any(axis=1)] = 0
+    needed = _evidence_needed(config.slot_min_score, len(slots), len(bounds))
+    weights = np.where(is_sure[:, None], 2, evidence >= np.clip(needed, MIN_SCORE, sure_score))
+    _, taken = _match(nearness * weights)
+    return {*taken.tolist(), *_also_covered(boxes[cars], slots, bounds).tolist()}
+
+
+def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
+    """(boxes, slots): 1 for a slot's centre in the middle of a box, and 0 for one outside it."""
+    offsets = 2 * (boxes.centres_xy[:, None] - centres_xy) / boxes.sizes_wh[:, None].clip(1e-6)
+    # Squared, so that a row of cars that all stand a little aside keeps its order.
+    return np.asarray(boxes.holds(centres_xy) * (1 - (offsets**2).mean(axis=-1)), np.float32)
+
+
+def _match(gains: Floats) -> tuple[_Indices, _Indices]:
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    gained = gains[rows, columns] > 0
+    return rows[gained], columns[gained]
+
+
+def _usual_boxes(
+    cars: Detections, bounds: Detections, slots: _Indices, centres_xy: Floats
+) -> Detections:
+    """A car's box in each slot. Outlines may mark a bay or a bonnet: the sure cars tell which."""
+    ratios = cars.sizes_wh / bounds.sizes_wh[slots].clip(1e-6)
+    halves = bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1) / 2
+    return Detections.of(np.hstack([centres_xy - halves, centres_xy + halves]))
+
+
+def _evidence_needed(at_half_full: float, taken: int, slots: int) -> float:
+    """Bayes' rule, with the share of slots that are surely taken as the chance of one more."""
+    prior = (taken + 1) / (slots + 2)
+    against = at_half_full * (1 - prior)
+    return against / (against + (1 - at_half_full) * prior)
+
+
+def _also_covered(cars: Detections, slots: _Indices, bounds: Detections) -> _Indices:
+    """The slots under a bus, or under a car that stands across them."""
+    covered = (shared_area(cars, bounds) >= _COVERED) & (bounds.areas < cars.areas[:, None])
+    covered &= covered[np.arange(len(cars)), slots, None]
+    beside = covered & (shared_area(bounds[slots], bounds) <= _APART)
+    fills = beside @ bounds.areas + bounds.areas[slots] >= _FILLED * cars.areas
+    return np.flatnonzero(beside[fills].any(axis=0))

@@ -1,0 +1,54 @@
+"""Finds a camera's slots from where cars stay, with nothing drawn or labelled."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.frames import Pixels, UnreadableFrameError, map_frames, size_wh_of
+from parkfed.parking_places import in_reading_order, parking_places
+from parkfed.progress import progress
+from parkfed.slots import Slots
+from parkfed.spotter import Spotter
+
+log = logging.getLogger(__name__)
+
+MAX_FRAMES = 200  # evenly spaced in time; the cost of comparing their boxes is quadratic
+
+
+def find_slots(spotter: Spotter, frames: Sequence[Path]) -> Slots:
+    """`frames` are in order of time. Each slot's outline is the typical box of its cars."""
+    seen = _look_at(spotter, frames)
+    if not seen:
+        raise ParkfedError("None of the frames can be read. Give a folder of pictures.")
+    size_wh, count = Counter(size for size, _ in seen).most_common(1)[0]
+    if count < len(seen):
+        log.warning("Left out %d frames that are not %dx%d.", len(seen) - count, *size_wh)
+    places = parking_places([boxes for size, boxes in seen if size == size_wh])
+    if not len(places):
+        raise ParkfedError(
+            f"No car stays in one place in these {count} frames, so no slot was found.\n"
+            "Give frames that span a busy day or more, named in order of time."
+        )
+    corners = in_reading_order(places).xyxy.round()[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    return Slots({str(name): outline for name, outline in enumerate(corners, 1)}, size_wh)
+
+
+def _look_at(spotter: Spotter, frames: Sequence[Path]) -> list[tuple[tuple[int, int], Detections]]:
+    def look(pixels: Pixels) -> tuple[tuple[int, int], Detections]:
+        return size_wh_of(pixels), spotter.predictor.detect(pixels, spotter.config.min_score)
+
+    spaced = np.linspace(0, len(frames) - 1, min(len(frames), MAX_FRAMES)).round().astype(int)
+    seen = []
+    with progress("Looking for parked cars", len(spaced)) as advance:
+        for result in map_frames(look, (frames[index] for index in spaced)):
+            if isinstance(result, UnreadableFrameError):
+                log.warning("Skipped a frame. %s", result)
+            else:
+                seen.append(result)
+            advance()
+    return seen
