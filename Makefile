@@ -10,7 +10,7 @@ demo: .venv/.installed-openvino
 	$(BIN)/parkfed simulate demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -rfEs
 
 faults: .venv/.installed-dev
 	$(BIN)/pytest tests/fleet -m ""

@@ -66,9 +66,9 @@ class RtspCamera:
         deadline = time.monotonic() + _DEADLINE
         while not self._publishing.wait(0.05):
             if self.server.poll() is not None or time.monotonic() > deadline:
-                log = self._log.read_text()
+                said = self._log.read_text()
                 self.stop()
-                raise RuntimeError(f"The camera did not start:\n{log}")
+                raise RuntimeError(f"The camera did not start:\n{said}")
 
     def stop(self) -> None:
         """Like a power cut: readers get no goodbye."""

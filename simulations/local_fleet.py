@@ -26,7 +26,7 @@ class LocalFleet:
     def __init__(self, folder: Path, description: Values) -> None:
         self.folder = folder.resolve()
         self.server = FleetFolder(self.folder / "fleet")
-        self.description = {"server": LOOPBACK, "port": free_port()} | description
+        self.description: Values = {"server": LOOPBACK, "port": free_port()} | description
         for section in ("oracle", "status"):
             self.description[section] = {"port": free_port()} | description.get(section, {})
         self._running: dict[str, tuple[ExitStack, subprocess.Popen[bytes]]] = {}
@@ -36,7 +36,7 @@ class LocalFleet:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for _, keeper in self._running.values():  # all at once, which is quicker
+        for _stack, keeper in self._running.values():  # all at once, which is quicker
             if keeper.stdin:
                 keeper.stdin.close()
         for name in list(self._running):

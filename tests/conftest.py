@@ -34,9 +34,12 @@ def cache_home(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def logging_stays_with_pytest(monkeypatch):
-    monkeypatch.setattr("parkfed.progress.show_messages", lambda: None)
+@pytest.fixture(scope="session", autouse=True)
+def logging_stays_with_pytest():
+    """For the whole session, since a module's fixture may run a command too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("parkfed.progress.show_messages", lambda: None)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
 import json
 import re
 from pathlib import Path
+from typing import get_origin
 
 import pytest
 
 from parkfed.config import Recipe
+from parkfed.fleet.settings import FleetSettings
 from parkfed.recipes import load_recipe, shipped_recipes
 from parkfed.validation import section_of
 from strategies.registry import BUILT_IN
@@ -17,15 +19,19 @@ def setting_rows(model=Recipe, prefix=""):
     for name, field in model.model_fields.items():
         section = section_of(field.annotation)
         if field.description:
-            default = "on" if section and field.default else json.dumps(field.default).strip('"')
+            default = "required" if field.is_required() else field.default
+            default = "on" if section and default else json.dumps(default).strip('"')
             yield f"| `{prefix}{name}` | `{default}` | {field.description} |"
         if section:
-            yield from setting_rows(section, f"{prefix}{name}.")
+            each = "NAME." if get_origin(field.annotation) is dict else ""
+            yield from setting_rows(section, f"{prefix}{name}.{each}")
 
 
-def test_the_settings_table_is_the_schema():
-    lines = (ROOT / "docs/configuration.md").read_text().partition("## Settings")[2].splitlines()
-    assert [line for line in lines if line.startswith("| `")] == list(setting_rows())
+@pytest.mark.parametrize(("title", "model"), [("Settings", Recipe), ("Fleet settings", FleetSettings)])
+def test_each_settings_table_is_its_schema(title, model):
+    section = (ROOT / "docs/configuration.md").read_text().partition(f"## {title}\n")[2]
+    lines = section.partition("\n## ")[0].splitlines()
+    assert [line for line in lines if line.startswith("| `")] == list(setting_rows(model))
 
 
 @pytest.mark.parametrize("name", shipped_recipes())

@@ -52,8 +52,10 @@ class Post:
     def take_up_changes(self) -> None:
         """A promotion, a rollback or new slots. The old student watches until the new is warm."""
         running, slots = self._board.shelf.index().running, self._board.bundle.slots_file
-        wanted = running and running.version.number, slots.stat().st_mtime if slots.exists() else 0
-        if running and wanted != self._loaded:
+        if not running:
+            return
+        wanted = running.version.number, slots.stat().st_mtime if slots.exists() else 0
+        if wanted != self._loaded:
             spotter = self._board.spotter()
             if view := self.view:
                 spotter.look(view.shot.pixels)
@@ -66,7 +68,7 @@ class Post:
         if sighting.fault:
             board.faults.note(sighting.fault)
         usable = item if isinstance(item, Shot) and sighting.picture_state == "ok" else None
-        self.view = usable and View(usable, sighting, self._watcher.slots, version)
+        self.view = View(usable, sighting, self._watcher.slots, version) if usable else None
         with board.faults.survived():  # a full disk must not blind the camera
             board.store.sweep()
             if usable:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from clients.board.agreement import agreement
 from clients.board.board import Board
+from clients.board.frame_store import Pile
 from clients.board.pace import Check, CheckLog
 from clients.board.post import Post
 from parkfed.config import Recipe
@@ -44,7 +45,7 @@ class SpotChecks:
         self._pause = min(max(_FIRST_PAUSE, 2 * self._pause), _LONGEST_PAUSE)
         self._not_before = time.monotonic() + self._pause
         with connect(recipe, board.bundle):  # no frame is set aside for an oracle that is away
-            pile = "held-out" if self.log.made % _HELD_OUT_EVERY == 1 else "lessons"
+            pile: Pile = "held-out" if self.log.made % _HELD_OUT_EVERY == 1 else "lessons"
             frame = board.store.add(view.shot, pile)
         if (labels := board.ask_oracle([frame], recipe).labels.get(frame)) is None:
             return

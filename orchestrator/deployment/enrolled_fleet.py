@@ -44,7 +44,7 @@ class EnrolledFleet(Fleet):
         while awaited and time.monotonic() < deadline:
             time.sleep(_SECONDS_BETWEEN_POLLS)
             for reply in self._grid.pull_messages(list(awaited)):
-                if camera := awaited.pop(reply.metadata.reply_to_message_id, None):
+                if camera := awaited.pop(reply.metadata.reply_to_message_id, ""):
                     yield self._verified(reply, camera, requests[camera])
 
     def go_on_without(self, failures: Mapping[str, str], task: str) -> None:

@@ -20,8 +20,8 @@ def serve_web(
     """Yields a function that takes up a renewed certificate."""
     config = uvicorn.Config(
         app,
-        ssl_certfile=tls and tls.certificate_file,
-        ssl_keyfile=tls and tls.key_file,
+        ssl_certfile=tls.certificate_file if tls else None,
+        ssl_keyfile=tls.key_file if tls else None,
         log_level="error",
         proxy_headers=False,
         timeout_graceful_shutdown=2,

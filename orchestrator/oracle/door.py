@@ -7,7 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import grpc
 from cryptography import x509
@@ -68,7 +68,7 @@ class Door(grpc.ServerInterceptor):
         )
 
     def _admit(self, context: grpc.ServicerContext, *, is_ours: bool) -> str:
-        (pem,) = context.auth_context()["x509_pem_cert"]
+        pem = cast(list[bytes], context.auth_context()["x509_pem_cert"])[0]
         try:
             camera = self._roster().admit(public_pem(x509.load_pem_x509_certificate(pem))).name
             if is_ours:  # a health probe knows no protocol
