@@ -12,6 +12,8 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from parkfed.fleet.addresses import free_port
+
 PROGRAM = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 USER, PASSWORD, QUOTED_PASSWORD = "park", "s3cr@t/x", "s3cr%40t%2Fx"
 
@@ -21,11 +23,6 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "It did not happen in time."
         time.sleep(0.01)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class Broker:

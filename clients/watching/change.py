@@ -35,7 +35,7 @@ class ChangeDetector:
         self._kept: Pixels | None = None
         self._previous: Pixels | None = None
         self._frame_wh = (0, 0)
-        self._change_rates = np.zeros(0, np.float32)
+        self._change_rates: NDArray[np.float32] = np.zeros(0, np.float32)
 
     def keep(self, cells: Pixels) -> None:
         self._kept = cells

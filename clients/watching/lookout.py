@@ -7,8 +7,9 @@ import numpy as np
 
 from clients.watching.change import ChangeDetector
 from clients.watching.darkness import dark_slots
-from clients.watching.regions import slot_regions
+from clients.watching.regions import in_shares
 from clients.watching.relighting import RelitPlaces, View
+from parkfed.detections import Detections
 from parkfed.frames import Pixels, size_wh_of
 from parkfed.spotter import FrameResult, Spotter
 from parkfed.watch_config import WatchConfig
@@ -49,12 +50,13 @@ class Lookout:
             # Slots that name no frame size get the first frame's, so that they scale from there.
             slots = self.spotter.slots = replace(slots, size_wh=size_wh)
         seen = self.spotter.look(pixels)
-        cars = seen.boxes.scaled(*np.divide(1, size_wh))
+        cars = in_shares(seen.boxes, size_wh)
         count = len(cars) + len(self._relit_cars.kept(cars, view, seconds_passed))
         if not (slots and seen.slots):
             return Look(seen, count, {})
-        regions = slot_regions(slots, size_wh)
-        found = regions[np.array([seen.slots[name] for name in slots.outlines])]
+        regions = in_shares(slots.bounds(size_wh), size_wh)
+        numbers = np.flatnonzero([seen.slots[name] for name in slots.outlines])
+        found = Detections.of(regions.xyxy[numbers], class_ids=numbers)  # each slot its own class
         kept = self._relit_slots.kept(found, view, seconds_passed).class_ids
         self._dark = dark_slots(cells, regions, self._dark)
         visible = (each for each in enumerate(slots.outlines) if each[0] not in self._dark)

@@ -1,17 +1,11 @@
 """Rectangles in shares of a frame's width and height, which hold at any resolution."""
 
-import numpy as np
-
 from parkfed.detections import Detections, Floats
 from parkfed.frames import Pixels
-from parkfed.slots import Slots
 
 
-def slot_regions(slots: Slots, frame_wh: tuple[int, int]) -> Detections:
-    """The rectangle around each slot, with the slot's number as its class."""
-    xyxy = [[*outline.min(axis=0), *outline.max(axis=0)] for outline in slots.outlines.values()]
-    regions = Detections.of(xyxy, class_ids=range(len(xyxy)))
-    return regions.scaled(*np.divide(1, slots.size_wh or frame_wh))
+def in_shares(boxes: Detections, frame_wh: tuple[int, int]) -> Detections:
+    return boxes.scaled(1 / frame_wh[0], 1 / frame_wh[1])
 
 
 def crop(pixels: Pixels, xyxy: Floats) -> Pixels:

@@ -113,6 +113,7 @@ def test_passwords_leave_the_process_list_and_a_crash_is_announced(run, camera, 
         with watching(run, *arguments) as process:
             output = read_until(process, '"ok"')
             wait_until(lambda: listener.held.get("parkfed/camera1/free", "").isdecimal())
+            wait_until(lambda: listener.held.get("parkfed/camera1/availability") == "online")
             public = output + " ".join(psutil.Process(process.pid).cmdline())
         wait_until(lambda: listener.held["parkfed/camera1/availability"] == "offline")
     assert "camera1" in public

@@ -15,7 +15,8 @@ from clients.watching.mqtt import MqttPublisher
 from clients.watching.sighting import Sighting
 from clients.watching.topics import Topics
 from parkfed.errors import ParkfedError
-from tests.mosquitto import QUOTED_PASSWORD, Broker, free_port, wait_until
+from parkfed.fleet.addresses import free_port
+from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
 TWO_SLOTS = Sighting(0, "ok", 1, {"A": "taken", "B": "free"})
 SHOWN = {"Picture": "ok", "Vehicles": "1", "Free spaces": "1", "Slot A": "taken", "Slot B": "free"}
