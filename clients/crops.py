@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from clients.foliage import behind_foliage
 from parkfed.config import AugmentConfig, TrainingConfig
 from parkfed.detections import Detections
 from parkfed.frames import Pixels, fit_within, read_frame, read_size_wh, resize, size_wh_of
@@ -48,8 +49,10 @@ def random_crops(
         pixels, boxes = load(frames[rng.choice(len(frames), p=chances)])
         matrix = _random_view(size_wh_of(pixels), (width, height), config.augment, rng)
         crop = _warp(pixels, matrix, (width, height))
-        targets = transform_boxes(boxes, matrix, (width, height)).scaled(1 / width, 1 / height)
-        yield _relight(crop, config.augment, rng), targets
+        targets = transform_boxes(boxes, matrix, (width, height))
+        if config.augment.foliage:
+            crop = behind_foliage(crop, targets, config.augment.foliage, rng)
+        yield _relight(crop, config.augment, rng), targets.scaled(1 / width, 1 / height)
 
 
 def transform_boxes(

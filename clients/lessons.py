@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clients.frame_choice import Choice
+from clients.label_repair import repaired
 from clients.label_store import StoredLabels
 from parkfed.config import Recipe
 from parkfed.detections import Detections
@@ -28,4 +29,9 @@ def require_frames(choice: Choice) -> list[Path]:
 
 def targets_from(labels: Mapping[Path, Detections], recipe: Recipe) -> dict[Path, StoredLabels]:
     min_score = recipe.labels.min_score
-    return {frame: StoredLabels.of(boxes.above(min_score)) for frame, boxes in labels.items()}
+    targets = (
+        repaired(labels, min_score)
+        if recipe.labels.repair
+        else {frame: boxes.above(min_score) for frame, boxes in labels.items()}
+    )
+    return {frame: StoredLabels.of(boxes) for frame, boxes in targets.items()}

@@ -2,6 +2,7 @@
 extends: cnrpark
 labels:
   frames: 1
+  repair: false
 training:
   steps: 10
   batch_size: 2

@@ -15,6 +15,7 @@ oracle:
 labels:
   frames: all
   min_score: 0.45
+  repair: false
 student:
   weights: yolov5nu.pt
   head_width: none
@@ -36,6 +37,7 @@ training:
     flip: 0
     zoom: 1
     colour: 0
+    foliage: 0
 federation:
   rounds: 20
   participation: 1

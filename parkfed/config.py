@@ -98,6 +98,8 @@ class LabelsConfig(Section):
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
+    repair: bool = True
+    """So are its weaker boxes, where it finds a car in the same place in another frame."""
 
 
 class StudentConfig(Section):
@@ -132,6 +134,8 @@ class AugmentConfig(Section):
     """The spread of each channel's gain, as a natural logarithm."""
     noise: NonNegative = 0
     """The largest standard deviation of pixel noise, out of 255."""
+    foliage: Share = 0
+    """The chance that a car is put behind drawn leaves. Try 0.2 where trees hide cars."""
 
 
 class TrainingConfig(Section):
