@@ -9,6 +9,8 @@ from flwr.app import Message, RecordDict
 from parkfed.messages import Request, size_in_bytes
 from parkfed.progress import progress
 
+_GRACE = 5  # seconds; our own deadline comes first, as it has the clearer message
+
 
 @dataclass
 class Replies:
@@ -42,9 +44,9 @@ class Fleet(ABC):
 
     def ask(self, kind: type[Request], contents: Mapping[str, RecordDict], label: str) -> Replies:
         nodes, message_type = self.nodes(), f"{kind.category}.{kind.action}"
-        # The time to live spares a camera that has fallen behind the rounds that are over.
+        ttl = self.timeout + _GRACE  # so that a camera that fell behind skips what is over
         requests = {
-            camera: Message(content, nodes[camera], message_type, ttl=self.timeout)
+            camera: Message(content, nodes[camera], message_type, ttl=ttl)
             for camera, content in contents.items()
             if camera in nodes
         }

@@ -3,7 +3,9 @@
 from clients.watching.steady import Steady
 from parkfed.fleet.reports import SlotState
 
-_MAX_FRAME_WEIGHT = 0.5  # however far apart frames are, one alone changes nothing
+_MAX_FRAME_WEIGHT = 0.5  # one frame alone changes nothing
+# Between frames further apart, a car has more often parked than one is caught passing.
+_SPARSE_SETTLES = 20
 
 
 class States:
@@ -29,7 +31,7 @@ class States:
         """A slot that `taken` does not name is forgotten."""
 
         def followed(steady: Steady | None, reading: int) -> Steady:
-            if steady is None or not self._settle:
+            if steady is None or seconds_passed >= _SPARSE_SETTLES * self._settle:
                 return Steady(reading)
             steady.update(reading, min(seconds_passed / self._settle, _MAX_FRAME_WEIGHT))
             return steady

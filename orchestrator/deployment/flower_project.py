@@ -17,6 +17,8 @@ _PROJECT = """\
 [project]
 name = "parkfed-fleet"
 version = "1.0.0"
+description = "A fleet of parkfed cameras"
+license = "AGPL-3.0-only"
 
 [tool.flwr.app]
 publisher = "parkfed"

@@ -12,7 +12,7 @@ from orchestrator.deployment.fleet_folder import FleetFolder
 from orchestrator.deployment.flower_project import write_flower_project
 from orchestrator.deployment.gate import build_gate
 from orchestrator.deployment.schedule import Schedule
-from orchestrator.deployment.superlink import SuperLink, open_superlink
+from orchestrator.deployment.superlink import SuperLink, SuperLinkLostError, open_superlink
 from orchestrator.deployment.web import serve_web
 from orchestrator.status.app import build_status_app
 from orchestrator.status.records import Records
@@ -27,6 +27,15 @@ _TICK = 1
 
 def serve_fleet(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None:
     """`once` ends after one run. `manual` starts none, and leaves that to `flwr run`."""
+    while not stop.is_set():
+        try:
+            _serve(fleet, stop, once=once, manual=manual)
+            return
+        except SuperLinkLostError as error:
+            log.warning("%s Starting it again.", error)
+
+
+def _serve(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None:
     with _services(fleet) as server:
         schedule, said = Schedule(), None
         while not stop.wait(_TICK):

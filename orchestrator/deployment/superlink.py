@@ -22,19 +22,23 @@ from parkfed.flower_internals import NodeRegistry
 _SECONDS_TO_START = 180
 
 
+class SuperLinkLostError(ParkfedError):
+    """It has stopped, or does not answer."""
+
+
 class SuperLink:
-    def __init__(self, fleet: FleetFolder, address: str, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, fleet: FleetFolder, address: str) -> None:
         self.address = address
         self._fleet = fleet
-        self._process = process
         self._registry = NodeRegistry(address, fleet.credentials.authority_file.read_bytes())
 
     def follow_roster(self) -> set[str]:
         """Register who is enrolled, and no one else. Returns the cameras that are connected."""
-        if self._process.poll() is not None:
-            raise ParkfedError("Flower's SuperLink has stopped. Start `parkfed serve` again.")
         names = {each.key: name for name, each in self._fleet.charter().roster.enrolled.items()}
-        return {names[key] for key in self._registry.keep_only(names.keys())}
+        try:
+            return {names[key] for key in self._registry.keep_only(names.keys())}
+        except httpx.TransportError as error:
+            raise SuperLinkLostError("Flower's SuperLink does not answer.") from error
 
     def start_run(self) -> AbstractContextManager[subprocess.Popen[bytes]]:
         command = ["flwr", "run", self._fleet.app, "--stream"]
@@ -56,16 +60,16 @@ def open_superlink(fleet: FleetFolder) -> Iterator[SuperLink]:
         *("--ssl-certfile", own.certificate_file, "--ssl-keyfile", own.key_file),
     ]
     with running(command, _environment(fleet), sys.stderr.buffer) as process:
-        link, deadline = SuperLink(fleet, address, process), time.monotonic() + _SECONDS_TO_START
+        link, deadline = SuperLink(fleet, address), time.monotonic() + _SECONDS_TO_START
         while not _answers(link):
-            if time.monotonic() > deadline:
+            if process.poll() is not None or time.monotonic() > deadline:
                 raise ParkfedError("Flower's SuperLink did not start. Its messages are above.")
             time.sleep(0.25)
         yield link
 
 
 def _answers(link: SuperLink) -> bool:
-    with suppress(httpx.TransportError):
+    with suppress(SuperLinkLostError):
         link.follow_roster()
         return True
     return False

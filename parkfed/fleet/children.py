@@ -3,17 +3,17 @@
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from select import select
 from typing import IO
 
 import psutil
 
 from parkfed.fleet.addresses import LOOPBACK
 
-_SECONDS_TO_END = 8
+_SECONDS_TO_END = 5
 
 
 @contextmanager
@@ -51,22 +51,18 @@ def proxy_exceptions(peer: str = LOOPBACK) -> str:
 
 def _keep(command: Sequence[str]) -> int:
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-
-    def end_with_the_input() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        family = psutil.Process().children(recursive=True)
-        child.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(_SECONDS_TO_END)
-        for process in family:
-            with suppress(psutil.Error):
-                process.kill()
-
-    ending = threading.Thread(target=end_with_the_input, daemon=True)
-    ending.start()
-    code = child.wait()
-    ending.join(1)
-    return code
+    family: set[psutil.Process] = set()  # noted as it grows, since orphans cannot be traced
+    is_wanted = True
+    while is_wanted and child.poll() is None:
+        is_wanted = not select([sys.stdin], [], [], 1)[0]
+        family = {*filter(psutil.Process.is_running, family), *psutil.Process().children(True)}
+    child.terminate()
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(_SECONDS_TO_END)
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+    return child.wait()
 
 
 if __name__ == "__main__":

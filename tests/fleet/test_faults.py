@@ -64,9 +64,11 @@ def next_round(fleet, *, taking_in=None, leaving_out=None):
 
 
 def at_work(fleet, camera):
-    """The process of a round that has only just begun."""
+    """The process of a round that has taken its message, and is loading torch."""
     fleet.wait_for(lambda: not fleet.flower_process(camera, "flwr-clientapp"))
-    return fleet.wait_for(lambda: fleet.flower_process(camera, "flwr-clientapp"))
+    process = fleet.wait_for(lambda: fleet.flower_process(camera, "flwr-clientapp"))
+    fleet.wait_for(lambda: process.memory_info().rss > 200e6)
+    return process
 
 
 def workspace(fleet, camera):
@@ -102,7 +104,7 @@ class TestDuringARun:
         record = next_round(fleet, leaving_out="south")
         process.resume()
         assert list(record.losses) == ["north"]
-        assert record.seconds < 45 + 15
+        assert record.left_out["south"] == "No reply within 45 s."
         assert_rejoins_whole(fleet, "south")
 
     def test_a_round_runs_out_of_memory_on_a_camera(self, fleet):
@@ -159,6 +161,15 @@ class TestDuringARun:
         fleet.wait_for(lambda: len(fleet.rounds()) > len(kept) + 1)
         assert fleet.rounds()[: len(kept)] == kept
         assert (len(fleet.server.runs()), run.failure()) == (1, None)
+
+    @pytest.mark.parametrize("program", ["flwr-serverapp", "flower-superlink"])
+    def test_a_part_of_the_server_is_killed(self, fleet, program):
+        next_round(fleet, taking_in="south")
+        fleet.flower_process("server", program).kill()
+        kept = Checkpoint.load(fleet.server.runs()[-1].checkpoint_file).history.rounds
+        fleet.wait_for(lambda: len(fleet.rounds()) > len(kept) + 1)
+        assert (len(fleet.server.runs()), fleet.rounds()[: len(kept)]) == (1, kept)
+        assert_rejoins_whole(fleet, "south")
 
     def test_a_new_camera_starts_from_the_fleet_s_student(self, fleet):
         fleet.description["cameras"]["east"] = frames_folder(fleet.folder / "east", 2)

@@ -1,16 +1,12 @@
-import ipaddress
 import time
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
 from threading import Event, Timer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from clients.sources import live
 from clients.sources.opening import open_source
+from tests.certificates import self_signed
 
 DEADLINE = 60
 
@@ -59,20 +55,5 @@ def read(monkeypatch):
 
 @pytest.fixture
 def certificate(tmp_path):
-    """The paths of a self-signed one for 127.0.0.1 and of its key, as a camera makes them."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    name, now = x509.Name.from_rfc4514_string("CN=camera"), datetime.now(UTC)
-    address = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
-    signed = (
-        x509.CertificateBuilder(
-            name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1)
-        )
-        .add_extension(x509.SubjectAlternativeName([address]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, paths = serialization.Encoding.PEM, (tmp_path / "camera.crt", tmp_path / "camera.key")
-    paths[0].write_bytes(signed.public_bytes(pem))
-    paths[1].write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    return paths
+    """The paths of a certificate and of its key."""
+    return (self_signed(tmp_path / "camera.pem"),) * 2

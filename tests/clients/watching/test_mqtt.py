@@ -1,12 +1,7 @@
-import ipaddress
 import json
 import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +11,7 @@ from clients.watching.sighting import Sighting
 from clients.watching.topics import Topics
 from parkfed.errors import ParkfedError
 from parkfed.fleet.addresses import free_port
+from tests.certificates import self_signed
 from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
 TWO_SLOTS = Sighting(0, "ok", 1, {"A": "taken", "B": "free"})
@@ -162,15 +158,3 @@ def test_no_two_names_share_a_topic_or_an_id(pairs):
     slots = [entity for entity in entities(messages) if "payload_on" in entity]
     assert len({each["unique_id"] for each in slots}) == len(pairs)
     assert len({each["state_topic"] for each in slots}) == len(pairs)
-
-
-def self_signed(file):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=broker"), timedelta(days=1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
-    pem, pkcs8 = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    private = key.private_bytes(pem, pkcs8, serialization.NoEncryption())
-    file.write_bytes(certificate.public_bytes(pem) + private)
-    return file

@@ -42,7 +42,7 @@ def feed():
     return Feed(student(slots_named()))
 
 
-@pytest.mark.parametrize("seconds_apart", [0.2, 1, 10, 1800])
+@pytest.mark.parametrize("seconds_apart", [0.2, 1, 10, 120])
 def test_a_passing_car_changes_nothing_and_a_parked_one_does(seconds_apart):
     feed = Feed(student(slots_named()), seconds_apart)
     brief, long = max(1, int(5 / seconds_apart)), max(2, int(16 / seconds_apart))
@@ -52,8 +52,9 @@ def test_a_passing_car_changes_nothing_and_a_parked_one_does(seconds_apart):
     assert story(feed(scene("BC"), long)) == [(1, "tff"), (2, "ftt")]
 
 
-def test_with_no_settling_every_frame_is_believed():
-    feed = Feed(student(slots_named()), settle=0)
+@pytest.mark.parametrize(("seconds_apart", "settle"), [(1, 0), (1800, 15)])
+def test_with_no_settling_or_sparse_frames_each_is_believed(seconds_apart, settle):
+    feed = Feed(student(slots_named()), seconds_apart, settle=settle)
     assert story(feed(scene("A")) + feed(scene("BC"))) == [(1, "tff"), (2, "ftt")]
 
 
