@@ -19,6 +19,7 @@ _BARE_SHARE = 0.3
 _TWIGS = 40
 
 _Mask = NDArray[np.uint8]
+_Point = NDArray[np.float64]
 
 
 def behind_foliage(crop: Pixels, boxes: Detections, chance: float, rng: Generator) -> Pixels:
@@ -32,7 +33,7 @@ def behind_foliage(crop: Pixels, boxes: Detections, chance: float, rng: Generato
     return covered
 
 
-def _draw_crown(image: Pixels, centre_xy: Floats, radius: float, rng: Generator) -> None:
+def _draw_crown(image: Pixels, centre_xy: _Point, radius: float, rng: Generator) -> None:
     left, top = (centre_xy - radius).clip(0).astype(int)
     right, bottom = (centre_xy + radius).clip(0).astype(int)
     patch = image[top:bottom, left:right]
@@ -46,7 +47,7 @@ def _draw_crown(image: Pixels, centre_xy: Floats, radius: float, rng: Generator)
     patch[:] = (patch + opacity * (colour * shades[..., None] - patch)).clip(0, 255)
 
 
-def _leaves(shape: tuple[int, ...], heart_xy: Floats, radius: float, rng: Generator) -> _Mask:
+def _leaves(shape: tuple[int, ...], heart_xy: _Point, radius: float, rng: Generator) -> _Mask:
     ys, xs = np.indices(shape)
     outwards = np.hypot(xs - heart_xy[0], ys - heart_xy[1]) / radius
     density = rng.uniform(*_DENSITY) * (1 - outwards**4)
@@ -55,7 +56,7 @@ def _leaves(shape: tuple[int, ...], heart_xy: Floats, radius: float, rng: Genera
     return np.where((outwards < 1) & (clumps < 0.2 + 0.6 * density), 255, 0).astype(np.uint8)
 
 
-def _twigs(shape: tuple[int, ...], heart_xy: Floats, radius: float, rng: Generator) -> _Mask:
+def _twigs(shape: tuple[int, ...], heart_xy: _Point, radius: float, rng: Generator) -> _Mask:
     starts = heart_xy + rng.uniform(-0.7, 0.7, (_TWIGS, 2)) * radius
     ends = starts + rng.normal(0, 0.3, (_TWIGS, 2)) * radius
     mask = np.zeros(shape, np.uint8)

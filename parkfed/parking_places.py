@@ -68,7 +68,7 @@ def _busiest_first(frames: Sequence[Detections]) -> Iterator[_Place]:
     frame_of = np.repeat(np.arange(len(frames)), [len(each) for each in frames])
     density = sum((_closeness(boxes, each) for each in frames), np.zeros(len(boxes)))
     while len(boxes):
-        group = boxes[density.argmax(keepdims=True)].iou(boxes)[0] > _SAME_PLACE_IOU
+        group = boxes[density.argmax(axis=0, keepdims=True)].iou(boxes)[0] > _SAME_PLACE_IOU
         typical = Detections.of(np.median(boxes.xyxy[group], axis=0))
         group |= typical.iou(boxes)[0] > _SAME_PLACE_IOU
         yield _Place(typical, frozenset(frame_of[group].tolist()))
