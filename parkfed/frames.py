@@ -1,6 +1,7 @@
 """Finding and decoding frames. Everything downstream sees upright RGB."""
 
 import io
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,6 +27,9 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _MAX_FRAMES_AT_ONCE = 8
 
+# Pillow warns only of sizes that are refused here, with a plainer message.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
 
 class UnreadableFrameError(ParkfedError):
     """A frame that is missing, cut off, too large or not a picture."""
@@ -45,17 +49,17 @@ def find_frames(folder: Path) -> list[Path]:
     )
 
 
-def read_frame(source: Path | bytes) -> Pixels:
+def read_frame(source: Path | str | bytes) -> Pixels:
     with _opened(source) as image:
         return _upright(image)
 
 
 def map_frames(
-    work: Callable[[Pixels], Result], frames: Iterable[Path]
+    work: Callable[[Pixels], Result], frames: Iterable[Path | str]
 ) -> Iterator[Result | UnreadableFrameError]:
     """In order, one frame on each core, and only a few in memory."""
 
-    def attempt(frame: Path) -> Result | UnreadableFrameError:
+    def attempt(frame: Path | str) -> Result | UnreadableFrameError:
         try:
             return work(read_frame(frame))
         except UnreadableFrameError as error:
@@ -107,9 +111,10 @@ def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
 
 
 @contextmanager
-def _opened(source: Path | bytes) -> Iterator[Image.Image]:
-    name = source if isinstance(source, Path) else "The frame"
-    file = source if isinstance(source, Path) else io.BytesIO(source)
+def _opened(source: Path | str | bytes) -> Iterator[Image.Image]:
+    name, file = (
+        ("The frame", io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
+    )
     try:
         with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
