@@ -13,7 +13,7 @@ from parkfed.validation import validate
 from parkfed.yaml_files import Values, dump_yaml, parse_yaml, read_yaml
 
 _EXTENDS = "extends"
-_MAX_EXTENDS = 8
+MAX_EXTENDS = 8
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -67,8 +67,8 @@ def _read(name: str, folder: Path, depth: int = 0) -> Values:
             f"There is no recipe '{name}'. Name a YAML file, or one of: "
             f"{', '.join(shipped_recipes())}."
         )
-    if depth > _MAX_EXTENDS:
-        raise ParkfedError(f"{path} extends itself, or more than {_MAX_EXTENDS} other recipes.")
+    if depth > MAX_EXTENDS:
+        raise ParkfedError(f"{path} extends itself, or more than {MAX_EXTENDS} other recipes.")
     return _extended(read_yaml(path), path.parent, depth)
 
 

@@ -2,14 +2,15 @@
 
 import csv
 import json
+import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import BadZipFile
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
@@ -37,8 +38,15 @@ def blaming(place: Path | str, cure: str) -> Iterator[None]:
         raise ParkfedError(f"Cannot read {place}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
         raise ParkfedError(f"{place} is not UTF-8 text. Save it as UTF-8.") from error
-    except (ValueError, csv.Error, yaml.YAMLError, BadZipFile, zlib.error) as error:
+    except RecursionError as error:
+        raise ParkfedError(f"{place} is nested too deeply.\n{cure}") from error
+    except (ValueError, csv.Error, BadZipFile, zlib.error) as error:
         raise ParkfedError(f"{place}: {_cause(error)}.\n{cure}") from error
+
+
+def folded(name: str) -> str:
+    """The same for any letter case, and for accents as macOS or as Windows stores them."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def read_lines(path: Path) -> dict[int, str]:
@@ -78,8 +86,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON would keep the last of two equal keys, and so lose a slot without a word."""
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"'{max(keys, key=keys.count)}' appears twice")
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"'{key}' appears twice")
     return mapping
 
 

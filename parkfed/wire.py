@@ -5,12 +5,13 @@ step of each tensor's own and entropy-coded. BatchNorm statistics always travel 
 """
 
 import json
+import operator
 import zlib
+from typing import TypeVar
 
 import numpy as np
 from flwr.app import Array, ArrayRecord
 from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from parkfed.weights import (
     Weights,
@@ -23,8 +24,18 @@ from parkfed.weights import (
 
 _MANIFEST, _PARAMETERS, _STATISTICS, _STEPS = "manifest", "parameters", "statistics", "steps"
 _MAX_CODE = 127
-_MAX_MANIFEST_BYTES = 2**22
+_MAX_MANIFEST_BYTES = 2**19  # about 9,000 tensors
 _Shapes = dict[str, tuple[int, ...]]
+_Number = TypeVar("_Number", bound=np.generic)
+_FAULTS = (
+    AttributeError,
+    KeyError,
+    OverflowError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
 
 
 class MalformedWeightsError(ValueError):
@@ -50,17 +61,16 @@ def encode(weights: Weights, reference: Weights | None = None, step: float = 0) 
 def decode(record: ArrayRecord, reference: Weights | None = None) -> Weights:
     """With a reference, the weights must have exactly its names and shapes."""
     try:
-        manifest = _inflate(record[_MANIFEST], _MAX_MANIFEST_BYTES)
-        shapes, statistic_shapes = TypeAdapter(tuple[_Shapes, _Shapes]).validate_json(manifest)
+        shapes, statistic_shapes = _read_manifest(record[_MANIFEST])
         if reference is not None:
             _check_shapes(shapes, shapes_of(parameters_of(reference)))
             _check_shapes(statistic_shapes, shapes_of(statistics_of(reference)))
         if reference and _STEPS in record:
             parameters = _apply_changes(record, parameters_of(reference))
         else:
-            parameters = unflatten(record[_PARAMETERS].numpy(), shapes)
-        return parameters | unflatten(record[_STATISTICS].numpy(), statistic_shapes)
-    except (KeyError, TypeError, ValueError, EOFError, zlib.error) as error:
+            parameters = unflatten(_values(record[_PARAMETERS], np.float32), shapes)
+        return parameters | unflatten(_values(record[_STATISTICS], np.float32), statistic_shapes)
+    except _FAULTS as error:
         raise MalformedWeightsError(str(error)) from error
 
 
@@ -84,7 +94,7 @@ def _apply_changes(record: ArrayRecord, reference: Weights) -> Weights:
     count = sum(tensor.size for tensor in reference.values())
     codes = np.frombuffer(_inflate(record[_PARAMETERS], count), np.int8).astype(np.float32)
     changes = unflatten(codes, shapes_of(reference))
-    steps = record[_STEPS].numpy().astype(np.float32).ravel()
+    steps = _values(record[_STEPS], np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         return {
             name: reference[name] + change * step
@@ -92,8 +102,21 @@ def _apply_changes(record: ArrayRecord, reference: Weights) -> Weights:
         }
 
 
+def _read_manifest(array: Array) -> list[_Shapes]:
+    return [
+        {name: tuple(map(operator.index, shape)) for name, shape in part.items()}
+        for part in json.loads(_inflate(array, _MAX_MANIFEST_BYTES))
+    ]
+
+
+def _values(array: Array, kind: type[_Number]) -> NDArray[_Number]:
+    """Skips the .npy header, since `Array.numpy` would allocate whatever that claims."""
+    start = 10 + int.from_bytes(array.data[8:10], "little")
+    return np.frombuffer(array.data, kind, offset=start).copy()
+
+
 def _inflate(array: Array, max_bytes: int) -> bytes:
-    return zlib.decompressobj().decompress(array.numpy().tobytes(), max_bytes)
+    return zlib.decompressobj().decompress(_values(array, np.uint8).tobytes(), max_bytes)
 
 
 def _check_shapes(found: _Shapes, expected: _Shapes) -> None:

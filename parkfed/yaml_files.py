@@ -17,15 +17,21 @@ MAX_VALUES = 100_000
 
 
 def read_yaml(path: Path) -> Values:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ParkfedError(f"{path} is over 1 MB, too large for settings.")
-        values = parse_yaml(path.read_bytes(), str(path)) or {}
-    except OSError as error:
-        raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
+    values = read_any_yaml(path) or {}
     if not isinstance(values, dict):
         raise ParkfedError(f"{path} must hold settings, each as 'key: value'.")
     return values
+
+
+def read_any_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(text) > MAX_BYTES:
+        raise ParkfedError(f"{path} is over {MAX_BYTES >> 20} MB, too large for settings.")
+    return parse_yaml(text, str(path))
 
 
 def parse_yaml(text: bytes | str, source: str) -> Any:
@@ -41,7 +47,11 @@ def parse_yaml(text: bytes | str, source: str) -> Any:
 
 
 def dump_yaml(values: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that `_Loader` would take for a number."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -78,7 +88,13 @@ def _fault(problem: str, node: yaml.Node) -> yaml.YAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
 
 
+def _whole_number(loader: _Loader, node: yaml.ScalarNode) -> int | str:
+    """YAML 1.1 reads 010 as 8. As text it stays a camera's name, or the schema makes it 10."""
+    return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9][\d_]*)", node.value) else node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _whole_number)
 # YAML 1.1 reads 1e-3 as text, and Flower's own classes have no schema to convert it.
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]\d+$"), list("-+0123456789")
-)
+_EXPONENT = "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]\d+$"), "-+0123456789"
+_Loader.add_implicit_resolver(*_EXPONENT)
+_Dumper.add_implicit_resolver(*_EXPONENT)

@@ -1,17 +1,20 @@
 """People's labels, as COCO JSON or YOLO txt, in the layouts of Roboflow, CVAT and Ultralytics."""
 
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from parkfed.detections import Detections
-from parkfed.frames import IMAGE_SUFFIXES, is_litter
+from parkfed.frames import IMAGE_SUFFIXES, UnreadableFrameError, is_litter, read_thumbnail
 from parkfed.labels.boxes import Classes, to_detections
 from parkfed.labels.coco import read_coco
 from parkfed.labels.yolo import read_yolo
 from parkfed.user_files import VIDEO_SUFFIXES
 
 __all__ = ["Classes", "read_labels"]
+
+logger = logging.getLogger(__name__)
 
 
 def read_labels(folder: Path, frames: Sequence[Path], classes: Classes) -> dict[Path, Detections]:
@@ -28,7 +31,17 @@ def read_labels(folder: Path, frames: Sequence[Path], classes: Classes) -> dict[
     as_given = {frame.absolute(): frame for frame in frames}
     found = read_yolo(files, as_given) | read_coco(files, footage)
     boxes = {frame: found[path] for path, frame in as_given.items() if path in found}
-    return to_detections(boxes, classes, folder)
+    return to_detections({f: boxes[f] for f in filter(_decodes, boxes)}, classes, folder)
+
+
+def _decodes(frame: Path) -> bool:
+    """A cut-off picture has a sound header, and would stop the training that draws it."""
+    try:
+        read_thumbnail(frame, (1, 1))
+    except UnreadableFrameError as error:
+        logger.warning("Skipped a labelled frame. %s", error)
+        return False
+    return True
 
 
 def _list_files(folder: Path) -> list[Path]:

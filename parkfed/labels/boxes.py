@@ -9,6 +9,7 @@ from typing import NamedTuple
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.frames import UnreadableFrameError, read_size_wh
+from parkfed.user_files import folded
 
 Classes = Mapping[str, Sequence[str]]
 """Each class of the student, with the names that it merges."""
@@ -45,9 +46,9 @@ def to_detections(
 def _match(names: set[str], classes: Classes, source: Path) -> dict[str, int]:
     """The student's class for each of the labels' names that has one."""
     known = {
-        name.casefold(): index for index, merged in enumerate(classes.values()) for name in merged
+        folded(name): index for index, merged in enumerate(classes.values()) for name in merged
     }
-    known |= {name.casefold(): index for index, name in enumerate(classes)}
+    known |= {folded(name): index for index, name in enumerate(classes)}
     if len(classes) == 1:
         if len(names) == 1:
             return dict.fromkeys(names, 0)
@@ -57,7 +58,7 @@ def _match(names: set[str], classes: Classes, source: Path) -> dict[str, int]:
             f"The labels in {source} do not name their classes, and the student has several.\n"
             "Add a data.yaml, obj.names or classes.txt, or the COCO file's categories."
         )
-    class_ids = {name: known[name.casefold()] for name in names if name.casefold() in known}
+    class_ids = {name: known[folded(name)] for name in names if folded(name) in known}
     if dropped := ", ".join(sorted(names - class_ids.keys())[:_NAMES_SHOWN]):
         if not class_ids:
             raise ParkfedError(

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from parkfed.errors import ParkfedError
 from parkfed.labels.boxes import UNNAMED, Box, Corners
-from parkfed.user_files import Record, blaming, read_json
+from parkfed.user_files import Record, blaming, folded, read_json
 
 _ROBOFLOW_ENDING = re.compile(r"_(jpe?g|png|webp|bmp)\.rf\.\w+\.\w+$")
 
@@ -100,15 +100,15 @@ class _Reach:
         self._folder_names: set[str] = set()
         for picture in pictures:
             if picture.is_relative_to(home):
-                folders = {part.casefold() for part in picture.parent.relative_to(home).parts}
-                self._by_name[picture.name.casefold()][picture] = folders
+                folders = {folded(part) for part in picture.parent.relative_to(home).parts}
+                self._by_name[folded(picture.name)][picture] = folders
                 self._folder_names |= folders
         # annotations/instances_val.json and annotations/val/boxes.json both point at val/.
         own_parts = path.relative_to(home).with_suffix("").parts
-        self._own_clues = {part.casefold().removeprefix("instances_") for part in own_parts}
+        self._own_clues = {folded(part).removeprefix("instances_") for part in own_parts}
 
     def find(self, file_name: str) -> Path | None:
-        given = PureWindowsPath(file_name.casefold())  # splits at either kind of slash
+        given = PureWindowsPath(folded(file_name))  # splits at either kind of slash
         before_roboflow = _ROBOFLOW_ENDING.sub(r".\1", given.name)
         namesakes = self._by_name.get(given.name) or self._by_name.get(before_roboflow, {})
         clues = (self._own_clues | set(given.parent.parts)) & self._folder_names

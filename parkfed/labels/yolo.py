@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import yaml
-
 from parkfed.labels.boxes import UNNAMED, Box, Corners
-from parkfed.user_files import Record, blaming, read_lines
+from parkfed.user_files import Record, blaming, folded, read_lines
+from parkfed.yaml_files import read_any_yaml
 
 _NAME_LISTS = ("obj.names", "classes.txt", "_darknet.labels")
 _PARALLEL_FOLDERS = ("images", "labels")
@@ -37,8 +36,8 @@ def read_yolo(files: Sequence[Path], pictures: Iterable[Path]) -> dict[Path, lis
 
 def _pairing_key(path: Path) -> tuple[str, ...]:
     """The same for a picture and its txt, be it beside the picture or in a parallel folder."""
-    folders = (part.casefold() for part in path.parent.parts)
-    return *(part for part in folders if part not in _PARALLEL_FOLDERS), path.stem.casefold()
+    folders = (folded(part) for part in path.parent.parts)
+    return *(part for part in folders if part not in _PARALLEL_FOLDERS), folded(path.stem)
 
 
 def _read_names(path: Path) -> Mapping[int, str]:
@@ -48,7 +47,7 @@ def _read_names(path: Path) -> Mapping[int, str]:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return {}
     with blaming(path, "List the classes like this: names: [car, truck]"):
-        document = yaml.safe_load(path.read_bytes())
+        document = read_any_yaml(path)
         if not (isinstance(document, dict) and "names" in document):
             return {}
         names = _DataYaml.model_validate(document).names

@@ -1,6 +1,5 @@
 """A user's own footage: one folder of frames, or one video, per camera."""
 
-import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,8 @@ from parkfed.slot_files import read_slots
 from parkfed.slots import Slots
 from parkfed.user_files import VIDEO_SUFFIXES, blaming
 from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.names import choose_cameras, data_folder
+from simulations.datasets.exports import exported_split, is_export
+from simulations.datasets.names import camera_name, choose_cameras, data_folder
 from simulations.datasets.videos import extract_frames
 
 _LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."
@@ -35,7 +35,7 @@ class Folders:
     def cameras(self) -> Mapping[str, Split]:
         # Choosing before reading spares the decoding of videos that the run leaves out.
         names = choose_cameras(self._sources, self._config.cameras)
-        return {name: self._split(self._frames(self._sources[name])) for name in names}
+        return {name: self._split(self._sources[name]) for name in names}
 
     def truth(self, camera: str) -> Truth:
         split = self.cameras[camera]
@@ -50,18 +50,21 @@ class Folders:
         frames = [frame for source in self._sources.values() for frame in find_frames(source)]
         return read_labels(self._folder, frames, self._classes)
 
-    def _frames(self, source: Path) -> list[Path]:
-        frames = find_frames(source)
+    def _split(self, source: Path) -> Split:
+        frames = sorted(find_frames(source), key=natural_key)
         videos = [source] if source.is_file() else list(filter(_is_video, _entries(source)))
         if not frames and not videos:
             raise ParkfedError(f"{source} holds no JPEG, PNG, WebP or BMP picture.\n{_LAYOUT}")
         if len(videos) + bool(frames) > 1:
             raise ParkfedError(f"{source} holds other footage beside {videos[0].name}.\n{_LAYOUT}")
+        _require_utf8([*frames, *videos])
         if videos:
-            frames = find_frames(extract_frames(videos[0], self._config.video_interval))
-        return sorted(frames, key=natural_key)
+            extracted = extract_frames(videos[0], self._config.video_interval)
+            return self._hold_out(sorted(find_frames(extracted), key=natural_key))
+        own = exported_split(source, frames)
+        return own if own.train and own.test else self._hold_out(frames)
 
-    def _split(self, frames: list[Path]) -> Split:
+    def _hold_out(self, frames: list[Path]) -> Split:
         """Any share above 0 holds out a frame, as long as one is left to train on."""
         share = self._config.held_out
         held_out = max(1, round(share * len(frames))) if share else 0
@@ -73,21 +76,28 @@ def _find_cameras(folder: Path) -> dict[str, Path]:
     sources: dict[str, Path] = {}
     for entry in _entries(folder):
         if _is_video(entry) or (entry.is_dir() and entry.name.casefold() not in _NOT_CAMERAS):
-            # macOS stores an accent apart from its letter, and a keyboard types them as one.
-            name = unicodedata.normalize("NFC", entry.name if entry.is_dir() else entry.stem)
-            if twins := [
-                path for known, path in sources.items() if known.casefold() == name.casefold()
-            ]:
+            if (twin := sources.setdefault(_name_of(entry).casefold(), entry)) != entry:
                 raise ParkfedError(
-                    f"{twins[0]} and {entry} give two cameras one name, letter case aside. "
-                    "Rename one."
+                    f"{twin} and {entry} give two cameras one name, letter case aside. Rename one."
                 )
-            sources[name] = entry
         elif entry.suffix.lower() in IMAGE_SUFFIXES:
             raise ParkfedError(f"{entry} lies outside any camera's folder.\n{_LAYOUT}")
     if not sources:
         raise ParkfedError(f"{folder} holds no camera.\n{_LAYOUT}")
-    return {name: sources[name] for name in sorted(sources, key=natural_key)}
+    found = [folder] if is_export([entry.name for entry in sources.values()]) else sources.values()
+    by_name = {_name_of(source): source for source in found}
+    return {name: by_name[name] for name in sorted(by_name, key=natural_key)}
+
+
+def _name_of(source: Path) -> str:
+    return camera_name(source.name if source.is_dir() else source.stem)
+
+
+def _require_utf8(paths: list[Path]) -> None:
+    """A run keeps its frames' paths as text. A zip from Windows can unpack to other bytes."""
+    for path in paths:
+        if (shown := str(path).encode(errors="replace").decode()) != str(path):
+            raise ParkfedError(f"The name {shown} is not UTF-8. Rename it.")
 
 
 def _find_slots(source: Path) -> Slots | None:

@@ -8,7 +8,7 @@ from parkfed.labels import Classes
 from simulations.datasets.cnrpark import CnrPark
 from simulations.datasets.dataset import Dataset, Split, Truth
 from simulations.datasets.folders import Folders
-from simulations.datasets.names import choose_cameras
+from simulations.datasets.names import check_camera_count, choose_cameras
 from simulations.datasets.ndispark import NdisPark
 
 
@@ -40,4 +40,5 @@ def _open(config: DataConfig, classes: Classes) -> Dataset:
         case "rendered":
             from simulations.datasets.rendered import RenderedCarPark
 
+            check_camera_count(config.rendered.cameras, "Lower data.rendered.cameras.")
             return RenderedCarPark(config.rendered)

@@ -1,23 +1,35 @@
 """The names that users give: of a dataset's folder, of cameras and of frames."""
 
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
 from parkfed.errors import ParkfedError
+from parkfed.fleet.settings import MAX_CAMERAS
 
 
-def data_folder(path: str) -> Path:
+def data_folder(path: str | Path, option: str = "--data") -> Path:
     folder = Path(path).expanduser().resolve()
     if not folder.is_dir():
         cause = "is not a folder" if folder.exists() else "does not exist"
-        raise ParkfedError(f"{folder} {cause}. Point --data at the dataset's folder.")
+        raise ParkfedError(f"{folder} {cause}. Point {option} at the dataset's folder.")
     return folder
+
+
+def camera_name(text: str) -> str:
+    """macOS stores an accent apart from its letter, and a keyboard types them as one."""
+    return unicodedata.normalize("NFC", text)
+
+
+def check_camera_count(count: int, cure: str) -> None:
+    if count > MAX_CAMERAS:
+        raise ParkfedError(f"A run takes up to {MAX_CAMERAS:,} cameras, not {count:,}. {cure}")
 
 
 def choose_cameras(known: Collection[str], wanted: Collection[str] | None) -> list[str]:
     """The wanted cameras, or all of them, in the order of `known`."""
-    if wanted is None:
-        return list(known)
+    wanted = known if wanted is None else list(map(camera_name, wanted))
+    check_camera_count(len(wanted), "Choose some with data.cameras.")
     unknown = [name for name in wanted if name not in known]
     if unknown or not wanted:
         cause = f"names '{unknown[0]}', which is not a camera" if unknown else "is empty"

@@ -15,6 +15,20 @@ from simulations.datasets.downloads import download, unpack_zip
 from simulations.datasets.names import data_folder
 
 URL = "https://zenodo.org/records/6560823/files/ndis_park.zip"
+_TRAIN, _TEST = "train/imgs", "validation/imgs"
+
+
+def locate_ndispark(path: str | Path, option: str = "--data") -> Path:
+    """The folder that holds its parts. `option` is how the user gave `path`."""
+    given = data_folder(path, option)
+    folder = given / "ndis_park" if (given / "ndis_park").is_dir() else given
+    for part in (_TRAIN, _TEST):
+        if not find_frames(folder / part):
+            raise ParkfedError(
+                f"{folder} has no pictures in {part}.\n"
+                f"Point {option} at the folder that ndis_park.zip was unpacked into."
+            )
+    return folder
 
 
 class NdisPark:
@@ -22,13 +36,11 @@ class NdisPark:
 
     def __init__(self, config: DataConfig, classes: Classes) -> None:
         self._classes = classes
-        folder = data_folder(config.path) if config.path else download(URL, unpack_zip)
-        unpacked = folder / "ndis_park"
-        self._folder = unpacked if unpacked.is_dir() else folder
+        self._folder = locate_ndispark(config.path or download(URL, unpack_zip))
 
     @cached_property
     def cameras(self) -> Mapping[str, Split]:
-        train, test = self._frames("train"), self._frames("validation")
+        train, test = self._frames(_TRAIN), self._frames(_TEST)
         return {
             camera: Split(
                 train=[frame for frame in train if _camera_of(frame) == camera],
@@ -48,13 +60,7 @@ class NdisPark:
         return read_labels(self._folder, frames, self._classes)
 
     def _frames(self, part: str) -> list[Path]:
-        frames = find_frames(self._folder / part / "imgs")
-        if not frames:
-            raise ParkfedError(
-                f"{self._folder} has no pictures in {part}/imgs.\n"
-                "Point --data at the folder that ndis_park.zip was unpacked into."
-            )
-        return sorted(frames, key=natural_key)
+        return sorted(find_frames(self._folder / part), key=natural_key)
 
 
 def _camera_of(frame: Path) -> str:

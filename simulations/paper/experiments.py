@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parkfed.errors import ParkfedError
 from parkfed.files import write_atomically
+from simulations.datasets.ndispark import locate_ndispark
 from simulations.paper import tables
 from simulations.paper.caveats import caveats
 from simulations.paper.report import JSON_FILE, MARKDOWN_FILE, to_markdown
@@ -48,11 +49,12 @@ def run_experiments(study: Study, names: Sequence[str], out: Path) -> Results:
         else:
             log.info("Running %s", rows)
             try:
+                if run is Run.NDISPARK:
+                    locate_ndispark(str(study.ndispark), option="--ndispark")
                 recipe = study.prepare(run, out)
                 summaries[run] = simulate(recipe, study.folder_of(run, out), resume=True)
             except (ParkfedError, OSError) as error:
-                option = "--ndispark" if run is Run.NDISPARK else "--data"
-                not_run[rows] = str(error).replace("Point --data", f"Point {option}")
+                not_run[rows] = str(error)
                 log.warning("Not run. %s", not_run[rows])
                 failures.append(error)
     if not summaries:

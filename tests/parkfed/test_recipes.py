@@ -39,6 +39,7 @@ def test_the_default_recipe_follows_the_data(data, kind):
         ("oracle.tiles=null", None),
         ("oracle.tiles.grid=3", 3),
         ("data.cameras=[1, north]", ("1", "north")),
+        ("data.cameras=[01, 010, 12:30]", ("01", "010", "12:30")),
         ("classes={walker: [person]}", {"walker": ("person",)}),
         ("strategy.eta=1e-2", 0.01),
     ],
@@ -81,6 +82,10 @@ def test_a_faulty_setting_is_named(setting, message):
 def test_a_faulty_file_is_named(tmp_path, text, message):
     with pytest.raises(ParkfedError, match=message):
         load_recipe(write(tmp_path / "mine.yaml", text))
+
+
+def test_a_leading_zero_does_not_make_a_number_octal(tmp_path):
+    assert load_recipe(write(tmp_path / "mine.yaml", "seed: 010")).seed == 10
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

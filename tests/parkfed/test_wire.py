@@ -1,3 +1,9 @@
+import io
+import json
+import tracemalloc
+import zlib
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from flwr.app import Array
@@ -81,6 +87,58 @@ def test_a_cut_off_or_missing_array_is_refused(key, step):
     del record[key]
     with pytest.raises(wire.MalformedWeightsError):
         wire.decode(record, reference)
+
+
+def claiming(shape, dtype):
+    """An array whose .npy header claims much, with nothing behind it."""
+    file = io.BytesIO()
+    header = {"shape": shape, "descr": dtype, "fortran_order": False}
+    np.lib.format.write_array_header_1_0(file, header)
+    return Array(dtype, shape, "numpy.ndarray", file.getvalue())
+
+
+def deflated(content):
+    return Array(np.frombuffer(zlib.compress(content), np.uint8))
+
+
+BOMBS = {
+    "a header of terabytes": ("statistics", lambda: claiming((2**40,), "<f4")),
+    "a header of gigabytes": ("parameters", lambda: claiming((2**28,), "<f4")),
+    "items of no size": ("statistics", lambda: claiming((2**28,), "|S0")),
+    "endless codes": ("parameters", lambda: deflated(b"\x01" * 2**26)),
+    "an endless manifest": ("manifest", lambda: deflated(b" " * 2**26)),
+    "a deep manifest": ("manifest", lambda: deflated(b"[" * 2**18)),
+    "a huge tensor": ("manifest", lambda: deflated(json.dumps([{"a": [2**70]}, {}]).encode())),
+}
+
+
+@pytest.mark.parametrize("reference", [None, random_weights(0)], ids=["whole", "as a change"])
+@pytest.mark.parametrize(("key", "bomb"), BOMBS.values(), ids=BOMBS)
+def test_a_small_message_cannot_take_much_memory(key, bomb, reference):
+    record = wire.encode(random_weights(1), reference, 0.5)
+    record[key] = bomb()
+    tracemalloc.start()
+    try:
+        with suppress(wire.MalformedWeightsError):
+            wire.decode(record, reference)
+        assert tracemalloc.get_traced_memory()[1] < 4 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@given(
+    st.sampled_from(["manifest", "parameters", "statistics", "steps"]),
+    st.integers(0, 200),
+    st.binary(max_size=20),
+)
+def test_damage_is_refused_or_keeps_the_shapes(key, place, junk):
+    reference = random_weights(0)
+    record = wire.encode(random_weights(1), reference, 0.5)
+    array = record[key]
+    data = array.data[:place] + junk + array.data[place + len(junk) :]
+    record[key] = Array(array.dtype, array.shape, array.stype, data)
+    with suppress(wire.MalformedWeightsError):
+        assert {name: t.shape for name, t in wire.decode(record, reference).items()} == SHAPES
 
 
 def test_the_shape_of_the_steps_cannot_reshape_a_tensor():

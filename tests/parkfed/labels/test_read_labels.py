@@ -59,6 +59,8 @@ def corners(labels):
         ("a/1.jpg", {"a/_annotations.coco.json": coco("1.jpg"), "a/slots.json": "[]"}),
         ("a/1.jpg", {"a/boxes.JSON": "\ufeff" + coco("C:\\export\\1.JPG")}),
         ("a/1.jpg", {"a/_annotations.coco.json": coco("1_jpg.rf.0f3a.jpg")}),
+        ("e\u0301/e\u0301 1.jpg", {"labels/É/É 1.txt": LINE}),
+        ("e\u0301/e\u0301 1.jpg", {"x.json": coco("é/é 1.jpg")}),
         ("images/default/1.jpg", {"annotations/instances_default.json": coco("1.jpg")}),
     ],
 )
@@ -136,6 +138,7 @@ def test_labels_without_names_are_the_only_class(tmp_path):
         ({"a/1.txt": LINE, "data.yaml": "names: [car"}, r"data\.yaml"),
         ({"x.json": coco("1.jpg")}, r"could be .*a/1\.jpg or .*b/1\.jpg"),
         ({"a/x.json": coco("1.jpg")[:-9]}, r"x\.json"),
+        ({"a/x.json": "[" * 100_000}, r"x\.json is nested too deeply"),
         ({"a/x.json": coco("1.jpg", bbox=[1, 2])}, r"annotations\.0\.bbox"),
         ({"a/x.json": coco("1.jpg", image_id=8)}, "image 8"),
         ({"a/x.json": coco("1.jpg", category_id=8)}, "category 8"),

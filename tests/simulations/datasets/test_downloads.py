@@ -93,6 +93,7 @@ BROKEN = {
     "tar cut in a member": ({"body": tarred()[:514]}, unpack_tar, "end of data"),
     "tar cut after a member": ({"body": tarred()[:1024]}, unpack_tar, "cut off"),
     "zip that climbs out": ({"body": zipped("../1.jpg")}, unpack_zip, "outside its folder"),
+    "absolute path": ({"body": tarred("/dev/null/1.jpg")}, unpack_tar, "outside its folder"),
     "tar that climbs out": ({"body": tarred("../1.jpg")}, unpack_tar, "outside its folder"),
 }
 

@@ -88,6 +88,15 @@ def test_listing_cameras_opens_no_ground_truth(folder):
     assert load(folder, {"a/1.jpg": None, "a/1.txt": "broken", "a/slots.json": "{"}).cameras
 
 
+def test_a_camera_is_chosen_however_its_accent_is_typed(folder):
+    assert list(load(folder, ["é/1.jpg", "e/1.jpg"], cameras=["e\u0301"]).cameras) == ["é"]
+
+
+def test_too_many_cameras_are_refused_before_any_is_rendered():
+    with pytest.raises(ParkfedError, match=r"up to 1,000 cameras.*data\.rendered\.cameras"):
+        load_dataset(DataConfig(kind="rendered", rendered={"cameras": 10**9}), CLASSES)
+
+
 def test_cameras_that_are_left_out_are_not_read(folder):
     dataset = load(folder, ["1/1.jpg", "2.mp4", "3/1.jpg"], cameras=[3, 1])
     assert list(dataset.cameras) == ["1", "3"]
@@ -103,6 +112,7 @@ def test_cameras_that_are_left_out_are_not_read(folder):
         (["gate/1.jpg", "Gate.mp4"], {}, "letter case"),
         (["a/1.mp4", "a/2.mp4"], {}, "other footage"),
         (["a/1.mp4", "a/1.jpg"], {}, "other footage"),
+        (["entr\udc82e/1.jpg"], {}, r"entr\?e/1\.jpg is not UTF-8"),
         (["a.mp4"], {}, r"a\.mp4 cannot be decoded"),
         (["a/1.jpg", "a/slots.csv", "a/slots.json"], {}, "Keep one"),
         (["a/1.jpg", "b/1.jpg"], {"cameras": ["c"]}, "'c'.*\nChoose from: a, b"),
