@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,14 +23,14 @@ from parkfed.recipes import changed
 from parkfed.student.blueprint import Blueprint
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, set_weights
-from parkfed.student.origin import starting_student
+from parkfed.student.origin import Role, starting_student
 from parkfed.student.split import SplitStudent
 from parkfed.weights import Weights
+from simulations.datasets.exports import exported_split
 
 log = logging.getLogger(__name__)
 
-_TRAINING_FOLDER = re.compile(r"train(ing)?\d*", re.IGNORECASE)
-_HELD_OUT_FOLDER = re.compile(r"(val|valid|validation|test)\d*", re.IGNORECASE)
+_TEACHER = Role("teacher", "--teacher-start", "--teacher-architecture")
 _STRIDE = 32
 
 
@@ -50,7 +49,7 @@ def read_training_sets(folders: Sequence[Path], classes: Classes) -> Examples:
     for folder in folders:
         if not folder.is_dir():
             raise ParkfedError(f"{folder} is not a folder. Name an unpacked COCO or YOLO set.")
-        labels = read_labels(folder, _training_split(folder), classes)
+        labels = read_labels(folder, exported_split(folder, find_frames(folder)).train, classes)
         if not any(labels.values()):
             raise ParkfedError(
                 f"{folder} has no training picture with boxes. Name a COCO or YOLO set. "
@@ -72,14 +71,6 @@ def fine_tune(recipe: Recipe, tuning: FineTuning, examples: Examples, file: Path
     _require_new_checkpoint(file)  # hours may have passed
     save_network(network, blueprint.image_size, file)
     log.info("Saved the teacher as %s", file)
-
-
-def _training_split(folder: Path) -> list[Path]:
-    def is_in(split: re.Pattern[str], frame: Path) -> bool:
-        return any(map(split.fullmatch, frame.parent.relative_to(folder).parts))
-
-    frames = [frame for frame in find_frames(folder) if not is_in(_HELD_OUT_FOLDER, frame)]
-    return [frame for frame in frames if is_in(_TRAINING_FOLDER, frame)] or frames
 
 
 def _require_new_checkpoint(file: Path) -> None:
@@ -105,13 +96,7 @@ def _starting_teacher(recipe: Recipe, tuning: FineTuning) -> tuple[Blueprint, We
         frozen_layers="backbone",
         image_size=math.ceil(recipe.oracle.image_size / _STRIDE) * _STRIDE,
     )
-    try:
-        return starting_student(config, list(recipe.classes), recipe.seed)
-    except ParkfedError as error:
-        # Its cures name a student's settings, which would not change the teacher.
-        message = re.sub(r"(--set )?student\.weights", "--teacher-start", str(error))
-        message = message.replace("student.architecture", "--teacher-architecture")
-        raise ParkfedError(message.replace("the student", "the teacher")) from error
+    return starting_student(config, list(recipe.classes), recipe.seed, _TEACHER)
 
 
 def _train(blueprint: Blueprint, weights: Weights, examples: Examples, recipe: Recipe) -> Weights:

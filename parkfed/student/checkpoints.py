@@ -58,5 +58,5 @@ def _download(path: Path, setting: str) -> None:
     except (OSError, ParkfedError) as error:
         raise ParkfedError(
             f"Cannot download {path.name}. Fetch it on another machine, "
-            f"and name the file with --set {setting}=PATH."
+            f"and set {setting} to its path."
         ) from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from safetensors import SafetensorError
@@ -14,6 +14,7 @@ from parkfed.errors import ParkfedError, first_line
 from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
 from parkfed.student.checkpoints import load_network
 from parkfed.student.network import build_network, get_weights
+from parkfed.student.unfusing import unfused
 from parkfed.weights import Weights, select, shapes_of
 
 DEFAULT_ARCHITECTURE = "yolov5n.yaml"
@@ -21,12 +22,23 @@ DEFAULT_ARCHITECTURE = "yolov5n.yaml"
 _SLIM_BINS = 8
 
 
+class Role(NamedTuple):
+    """What messages call the model, and the settings by which the user chose it."""
+
+    noun: str
+    weights: str
+    architecture: str
+
+
+STUDENT = Role("student", "student.weights", "student.architecture")
+
+
 def starting_student(
-    config: StudentConfig, class_names: Sequence[str], seed: int
+    config: StudentConfig, class_names: Sequence[str], seed: int, role: Role = STUDENT
 ) -> tuple[Blueprint, Weights]:
-    own_architecture, given = _read_weights(config.weights) if config.weights else (None, {})
+    own_architecture, given = _read_weights(config.weights, role) if config.weights else (None, {})
     if config.architecture or not own_architecture:
-        architecture = _read_architecture(config.architecture or DEFAULT_ARCHITECTURE)
+        architecture = _read_architecture(config.architecture or DEFAULT_ARCHITECTURE, role)
     else:
         architecture = own_architecture
     if config.head_width:
@@ -38,49 +50,53 @@ def starting_student(
         image_size=config.image_size,
         frozen_layers=0,
     )
-    weights = get_weights(build_network(blueprint, seed))
+    try:
+        network = build_network(blueprint, seed)
+    except ParkfedError as error:
+        raise ParkfedError(
+            f"A {role.noun} needs a YOLO detection head, not {architecture['head'][-1][2]}. "
+            f"Change {role.architecture} or {role.weights}."
+        ) from error
+    weights = get_weights(network)
     if config.weights:
-        weights |= _body(given, weights, blueprint, config.weights)
+        given = unfused(given, network)
+        weights |= _body(given, weights, blueprint, config.weights, role)
         weights |= _fitting_branches(given, weights, blueprint)
         blueprint = blueprint.model_copy(update={"frozen_layers": _frozen(config, blueprint)})
     return blueprint, weights
 
 
-def _read_weights(name: str) -> tuple[dict[str, Any] | None, Weights]:
+def _read_weights(name: str, role: Role) -> tuple[dict[str, Any] | None, Weights]:
     if Path(name).suffix.lower() != ".safetensors":
-        network = load_network(name, setting="student.weights")
+        network = load_network(name, setting=role.weights)
         return network.yaml, get_weights(network)
     try:
         return None, {key: tensor.float().numpy() for key, tensor in load_file(name).items()}
     except (OSError, SafetensorError) as error:
-        raise ParkfedError(f"Cannot read student.weights {name}: {first_line(error)}") from error
+        raise ParkfedError(f"Cannot read {role.weights} {name}: {first_line(error)}") from error
 
 
-def _read_architecture(name: str) -> dict[str, Any]:
+def _read_architecture(name: str, role: Role) -> dict[str, Any]:
     try:
         architecture: dict[str, Any] = yaml_model_load(name)
         if not {"backbone", "head"} <= architecture.keys():
             raise ValueError("it lists no layers")
     except (OSError, ValueError, AssertionError, yaml.YAMLError) as error:
         raise ParkfedError(
-            f"Cannot read student.architecture '{name}'. Name an Ultralytics model YAML, "
+            f"Cannot read {role.architecture} '{name}'. Name an Ultralytics model YAML, "
             "such as yolo11n.yaml."
         ) from error
     return architecture
 
 
-def _body(given: Weights, fresh: Weights, blueprint: Blueprint, source: str) -> Weights:
+def _body(given: Weights, fresh: Weights, blueprint: Blueprint, source: str, role: Role) -> Weights:
     """The backbone and neck, all of which must fit: a frozen random layer would ruin a run."""
     body = select(fresh, lambda name: blueprint.part_of(name) != "head")
     for name, tensor in body.items():
-        if name not in given and name.replace(".bn.weight", ".conv.bias") in given:
-            raise ParkfedError(
-                f"{source} has no {name}, as it is fused. Use the unfused checkpoint."
-            )
         if (found := given[name].shape if name in given else "missing") != tensor.shape:
             raise ParkfedError(
-                f"{source} does not fit the student: {name} is {found} there and {tensor.shape} "
-                "here. Set student.architecture to the one that it was trained as."
+                f"{source} does not fit the {role.noun}: {name} is {found} there and "
+                f"{tensor.shape} here. Set {role.architecture} to the one that it was trained as."
             )
     return {name: given[name] for name in body}
 

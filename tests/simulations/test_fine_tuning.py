@@ -94,6 +94,12 @@ def test_mistakes(tmp_path, start, name, message):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]
 
 
+@pytest.mark.parametrize("architecture", ["absent.yaml", "yolov8n-seg.yaml"])
+def test_a_cure_names_the_teacher_s_option(tmp_path, architecture):
+    with pytest.raises(ParkfedError, match="--teacher-architecture"):
+        fine_tune(load_recipe("folders"), FineTuning("none", architecture), {}, tmp_path / "a.pt")
+
+
 @pytest.mark.parametrize("option", ["--fine-tune=set", "--save=new.pt", "--no-serve"])
 def test_fine_tuning_needs_a_set_and_a_file(option):
     assert "needs both" in str(CliRunner().invoke(app, ["oracle", option]).exception)

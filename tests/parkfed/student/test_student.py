@@ -116,7 +116,6 @@ def test_an_earlier_student_is_taken_up_whole(tmp_path):
 @pytest.fixture(scope="module")
 def faulty_files(coco):
     folder = coco.parent
-    save_network(load_network(str(coco), "").fuse(verbose=False), 640, folder / "fused.pt")
     save_file({"encoder.weight": np.ones(1, np.float32)}, folder / "other.safetensors")
     torch.save({"weight": torch.ones(1)}, folder / "tensors.pt")
     (folder / "cut.pt").write_bytes(coco.read_bytes()[:5000])
@@ -134,7 +133,6 @@ def faulty_files(coco):
             r"model.0.conv.weight is \(16, 3, 3, 3\) there and \(16, 3, 6, 6\) here",
         ),
         ({"weights": "coco.pt", "frozen_layers": 23}, "22 or less"),
-        ({"weights": "fused.pt"}, "it is fused"),
         ({"weights": "other.safetensors"}, "model.0.conv.weight is missing there"),
         ({"weights": "text.safetensors"}, "Cannot read student.weights"),
         ({"weights": "absent.pt"}, "neither a file nor"),
@@ -172,7 +170,9 @@ def test_only_a_whole_download_is_kept_and_it_is_fetched_once(coco, tmp_path, mo
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(checkpoints, "attempt_download_asset", download)
     for _ in range(2):
-        with pytest.raises(ParkfedError, match=r"Cannot download .* --set student.weights=PATH"):
+        with pytest.raises(
+            ParkfedError, match=r"Cannot download .* set student.weights to its path"
+        ):
             load_network("yolov8n.pt", "student.weights")
     for _ in range(2):
         assert len(load_network("yolov8n.pt", "student.weights").names) == 80
