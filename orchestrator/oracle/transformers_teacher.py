@@ -30,8 +30,8 @@ def load_pretrained(name: str) -> tuple[ModelCard, LogitsAndBoxes]:
     if not console.is_terminal:
         transformers.logging.disable_progress_bar()
     try:
-        processor = transformers.AutoImageProcessor.from_pretrained(name)
-        detector = transformers.AutoModelForObjectDetection.from_pretrained(name)
+        processor = _cached_first(transformers.AutoImageProcessor, name)
+        detector = _cached_first(transformers.AutoModelForObjectDetection, name)
     except (OSError, ValueError) as error:
         raise ParkfedError(
             f"Cannot load the teacher '{name}': {first_line(error)}\n"
@@ -58,6 +58,14 @@ def run_in_torch(card: ModelCard, model: LogitsAndBoxes, device: torch.device) -
         return logits.float().cpu().numpy(), boxes.float().cpu().numpy()
 
     return QueryTeacher(card, network)
+
+
+def _cached_first(kind: Any, name: str) -> Any:
+    """Left to itself, Transformers asks Hugging Face for a newer version at every start."""
+    try:
+        return kind.from_pretrained(name, local_files_only=True)
+    except OSError:
+        return kind.from_pretrained(name)
 
 
 def _describe(processor: Any, class_names: dict[int, str]) -> ModelCard:
