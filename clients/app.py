@@ -9,13 +9,11 @@ from flwr.clientapp import ClientApp
 from clients.camera import Camera
 from clients.preparation import prepare
 from clients.rounds import hand_over_student, train
-from clients.workspace import Plan, Workspace
+from clients.workspace import Plan, UnpreparedError, Workspace
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.messages import CameraRequest, Collect, Prepare
+from parkfed.messages import FAILED, UNPREPARED, CameraRequest, Collect, Prepare
 from strategies.base import Strategy
-
-_REFUSED = 2  # Flower's code for an error that the ClientApp raised
 
 Handler = Callable[[Camera, Plan, Strategy, RecordDict], RecordDict]
 Next = Callable[[Message, Context], Message]
@@ -63,4 +61,5 @@ def _report_mistakes(message: Message, context: Context, call_next: Next) -> Mes
     try:
         return call_next(message, context)
     except ParkfedError as error:
-        return Message(Error(_REFUSED, str(error)), reply_to=message)
+        code = UNPREPARED if isinstance(error, UnpreparedError) else FAILED
+        return Message(Error(code, str(error)), reply_to=message)

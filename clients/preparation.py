@@ -35,8 +35,8 @@ def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDi
 
 
 def catch_up(camera: Camera, plan: Plan) -> Plan:
-    """Ask again for the labels that the oracle was away for."""
-    if not plan.unlabelled:
+    """Ask again for the labels that the oracle was away for, and replace deleted frames."""
+    if not plan.unlabelled and all(frame.exists() for frame in plan.oracle_labels):
         return plan
     lessons = camera.lessons(plan.recipe)
     plan = plan.model_copy(

@@ -8,10 +8,15 @@ from pydantic import BaseModel
 
 from clients.label_store import StoredLabels
 from parkfed.config import Recipe
+from parkfed.errors import ParkfedError
 from parkfed.files import write_atomically
 from parkfed.student.blueprint import Blueprint
 from parkfed.tensor_files import read_tensors, write_tensors
 from parkfed.weights import Weights, flatten, prefixed, under
+
+
+class UnpreparedError(ParkfedError):
+    """The camera's state in this run is gone, as on a board that was replaced."""
 
 
 class Plan(BaseModel):
@@ -49,13 +54,13 @@ class Workspace:
         write_atomically(self._plan, plan.model_dump_json())
 
     def plan(self) -> Plan:
-        return Plan.model_validate_json(self._plan.read_bytes())
+        return Plan.model_validate_json(_present(self._plan).read_bytes())
 
     def starting_weights(self) -> Weights:
         return read_tensors(self._start)[0]
 
     def recall(self, round: int) -> Memory:
-        tensors, _ = read_tensors(self._round_file(round))
+        tensors, _ = read_tensors(_present(self._round_file(round)))
         return Memory(**{part.name: under(part.name, tensors) for part in fields(Memory)})
 
     def remember(self, round: int, memory: Memory, last_round: int) -> None:
@@ -73,6 +78,12 @@ class Workspace:
 
     def _round_file(self, round: int) -> Path:
         return self._folder / f"round-{round}.safetensors"
+
+
+def _present(file: Path) -> Path:
+    if not file.exists():
+        raise UnpreparedError("It has lost its state in this run, and will begin again.")
+    return file
 
 
 def digest_of(blueprint: Blueprint, weights: Weights) -> str:

@@ -1,13 +1,17 @@
 """The coordinator's whole state after a round, in one file that is replaced atomically."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel
 
 from parkfed.tensor_files import read_tensors, write_tensors
 from parkfed.weights import Weights, flatten, prefixed, shapes_of, under, unflatten
+
+if TYPE_CHECKING:  # reading a history should not load Flower
+    from parkfed.messages import Prepared
 
 
 class Preparation(BaseModel):
@@ -17,6 +21,15 @@ class Preparation(BaseModel):
     oracle_bytes: int = 0
     bytes_down: int = 0
     skipped_frames: list[str] = []
+
+    def add(self, reports: Mapping[str, "Prepared"], seconds: float, bytes_down: int) -> None:
+        self.seconds += seconds
+        self.bytes_down += bytes_down
+        for camera, report in reports.items():
+            self.labelled_frames[camera] = report.labelled_frames
+            self.oracle_calls += report.oracle_calls
+            self.oracle_bytes += report.oracle_bytes
+            self.skipped_frames += report.skipped_frames
 
 
 class RoundRecord(BaseModel):
@@ -36,9 +49,12 @@ class RoundRecord(BaseModel):
 class History(BaseModel):
     preparation: Preparation
     rounds: list[RoundRecord] = []
+    joined_after: dict[str, int] = {}
+    """By camera, the number of rounds that were over when it was last prepared."""
 
     def last_round_of(self, camera: str) -> int:
-        return max((record.number for record in self.rounds if camera in record.losses), default=0)
+        since = self.rounds[self.joined_after.get(camera, 0) :]
+        return max((record.number for record in since if camera in record.losses), default=0)
 
 
 class _Index(BaseModel):
@@ -54,7 +70,7 @@ class Checkpoint:
     models: dict[str, Weights]
     """The shared tensors that the strategy has for each camera."""
     held: dict[str, Weights]
-    """What each camera was last sent, after the wire's rounding."""
+    """What each camera was last sent, after the wire's rounding. Only prepared ones are here."""
     state: Weights = field(default_factory=dict)
     extras: Weights = field(default_factory=dict)
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
-from flwr.app import ArrayRecord
+from flwr.app import ArrayRecord, RecordDict
 
 from orchestrator.checkpoint import Checkpoint, History, Preparation, RoundRecord
-from orchestrator.fleet import Fleet, describe_failures
+from orchestrator.fleet import Fleet, Replies, describe_failures
 from orchestrator.run_folder import RunFolder
 from orchestrator.screening import Student, screen, screen_all, screen_preparation, screen_student
 from parkfed import wire
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.messages import EXTRAS, MODEL, Collect, Prepare, Prepared, Train
+from parkfed.messages import EXTRAS, MODEL, Collect, Prepare, Request, Train
 from parkfed.student.blueprint import Blueprint
 from parkfed.weights import Weights, select, shapes_of, weighted_mean
 from strategies.base import Round, Strategy, Update, shared_tensors
@@ -34,7 +34,7 @@ class Coordinator:
         strategy: Strategy,
         start: tuple[Blueprint, Weights],
     ) -> None:
-        self._run = str(run.path)
+        self._run = fleet.run
         self._recipe = recipe
         self._strategy = strategy
         self._fleet = fleet
@@ -52,8 +52,8 @@ class Coordinator:
 
     @property
     def cameras(self) -> list[str]:
-        """Those that have joined."""
-        return sorted(self._checkpoint.models)
+        """Those that are prepared."""
+        return sorted(self._checkpoint.held)
 
     def fleet_model(self) -> Weights:
         """The mean of the shared tensors that the strategy has for the cameras."""
@@ -64,9 +64,9 @@ class Coordinator:
         """Run the rounds that are left. Each is yielded just before it is checkpointed."""
         total = self._recipe.federation.rounds
         for number in range(len(self.history.rounds) + 1, total + 1):
-            if newcomers := sorted(self._fleet.nodes().keys() - self._checkpoint.models.keys()):
-                self._admit(newcomers)
-            record = self._round(number, f"Round {number} of {total}")
+            newcomers = sorted(self._fleet.nodes().keys() - self._checkpoint.held.keys())
+            not_admitted = self._admit(newcomers) if newcomers else {}
+            record = self._round(number, f"Round {number} of {total}", not_admitted)
             self.history.rounds.append(record)
             yield record
             self._checkpoint.save(self._file)
@@ -75,22 +75,32 @@ class Coordinator:
                 *(number, total, fmean(record.losses.values()), len(record.losses), record.seconds),
             )
 
-    def collect_students(self) -> dict[str, Student]:
-        """This changes nothing in the run."""
+    def collect_students(self, cameras: Sequence[str] | None = None) -> dict[str, Student]:
+        """By default of all. The rounds can go on as if this had not happened."""
         contents = {
             camera: Collect(
                 run=self._run, camera=camera, last_round=self.history.last_round_of(camera)
             ).pack({MODEL: record})
-            for camera, (record, _) in self._downloads(self.cameras).items()
+            for camera, (record, _) in self._downloads(cameras or self.cameras).items()
         }
-        replies = self._fleet.ask(Collect, contents, "Collecting the students")
+        replies = self._ask(Collect, contents, "Collecting the students")
         trained = select(self._start, self._blueprint.is_trained)
         students = screen_all(replies, lambda _, content: screen_student(content, trained))
         self._fleet.go_on_without(replies.failures, "hand over its student")
         return students
 
-    def _admit(self, cameras: Sequence[str]) -> None:
-        """Each is sent the starting student, and its first round brings it up to the fleet's."""
+    def _ask(self, kind: type[Request], contents: Mapping[str, RecordDict], label: str) -> Replies:
+        replies = self._fleet.ask(kind, contents, label)
+        for camera in replies.unprepared:
+            del self._checkpoint.held[camera]
+            self._checkpoint.save(self._file)
+        return replies
+
+    def _admit(self, cameras: Sequence[str]) -> dict[str, str]:
+        """Each gets the starting student, and its first round brings it up to the fleet's.
+
+        Returns why some could not be admitted.
+        """
         began = time.perf_counter()
         student = wire.encode(self._start)
         contents = {
@@ -103,14 +113,24 @@ class Coordinator:
         reports = screen_all(replies, lambda _, content: screen_preparation(content))
         self._fleet.go_on_without(replies.failures, "get labels")
         if not reports:
-            return
-        _record(self.history.preparation, reports, time.perf_counter() - began, replies.bytes_down)
+            return replies.failures
+        total = self.history.preparation
+        total.add(reports, time.perf_counter() - began, replies.bytes_down)
+        for reason in (why for report in reports.values() for why in report.skipped_frames):
+            log.warning("Skipped a frame. %s", reason)
+        log.info(
+            "Labels for %d frames, %d of them new, in %.1f s",
+            *(sum(total.labelled_frames.values()), total.oracle_calls, total.seconds),
+        )
         saved, held = self._checkpoint, shared_tensors(self._strategy, self._blueprint, self._start)
-        saved.models |= dict.fromkeys(reports, self.fleet_model() if saved.models else held)
+        first_model = self.fleet_model() if saved.models else held
+        saved.models |= {name: first_model for name in reports if name not in saved.models}
         saved.held |= dict.fromkeys(reports, held)
+        self.history.joined_after |= dict.fromkeys(reports, len(self.history.rounds))
         saved.save(self._file)
+        return replies.failures
 
-    def _round(self, number: int, label: str) -> RoundRecord:
+    def _round(self, number: int, label: str, not_admitted: dict[str, str]) -> RoundRecord:
         began = time.perf_counter()
         downloads = self._downloads(self._draw_cameras(number))
         extras = wire.encode(self._checkpoint.extras)
@@ -123,9 +143,10 @@ class Coordinator:
             ).pack({MODEL: record, EXTRAS: extras})
             for camera, (record, _) in downloads.items()
         }
-        replies = self._fleet.ask(Train, contents, label)
+        replies = self._ask(Train, contents, label)
         passed = screen_all(replies, lambda name, reply: screen(name, reply, downloads[name][1]))
-        self._require_quorum(number, len(passed), replies.failures)
+        left_out = not_admitted | replies.failures
+        self._require_quorum(number, len(passed), left_out)
         updates, reports = zip(*passed.values(), strict=True)
         self._aggregate(number, list(updates))
         return RoundRecord(
@@ -134,14 +155,14 @@ class Coordinator:
             training_seconds=max(report.seconds for report in reports),
             steps=sum(report.steps for report in reports),
             losses={update.camera: update.loss for update in updates},
-            left_out=replies.failures,
+            left_out=left_out,
             bytes_down=replies.bytes_down,
             bytes_up=replies.bytes_up,
         )
 
     def _require_quorum(self, number: int, updates: int, left_out: Mapping[str, str]) -> None:
         if updates < self._share_of(self._fleet.quorum):
-            few = f"only {updates} cameras have labels, and the quorum is {self._fleet.quorum}."
+            few = f"only {updates} cameras are there, and the quorum is {self._fleet.quorum}."
             cause = describe_failures(left_out, "train") if left_out else few
             raise ParkfedError(
                 f"Round {number} failed, as {cause}\n"
@@ -153,7 +174,9 @@ class Coordinator:
     def _draw_cameras(self, number: int) -> list[str]:
         cameras = self.cameras
         order = np.random.default_rng([self._recipe.seed, number]).permutation(len(cameras))
-        return [cameras[index] for index in sorted(order[: self._share_of(len(cameras))])]
+        present = self._fleet.nodes()
+        drawn = sorted((cameras[index] for index in order), key=lambda name: name not in present)
+        return sorted(drawn[: self._share_of(len(cameras))])
 
     def _share_of(self, cameras: int) -> int:
         return max(1, round(self._recipe.federation.participation * cameras))
@@ -184,17 +207,3 @@ class Coordinator:
                     f"The strategy's model for {camera} does not have the tensors of its updates."
                 )
             saved.models[camera] = model
-
-
-def _record(total: Preparation, reports: Mapping[str, Prepared], seconds: float, sent: int) -> None:
-    total.seconds += seconds
-    total.bytes_down += sent
-    for camera, report in reports.items():
-        total.labelled_frames[camera] = report.labelled_frames
-        total.oracle_calls += report.oracle_calls
-        total.oracle_bytes += report.oracle_bytes
-        total.skipped_frames += report.skipped_frames
-        for reason in report.skipped_frames:
-            log.warning("Skipped a frame. %s", reason)
-    frames = sum(total.labelled_frames.values())
-    log.info("Labels for %d frames, %d of them new, in %.1f s", frames, total.oracle_calls, seconds)

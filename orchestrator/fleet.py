@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from flwr.app import Message, RecordDict
 
-from parkfed.messages import Request, size_in_bytes
+from parkfed.messages import UNPREPARED, Request, size_in_bytes
 from parkfed.progress import progress
 
 _GRACE = 5  # seconds; our own deadline comes first, as it has the clearer message
@@ -18,6 +18,8 @@ class Replies:
 
     answers: dict[str, RecordDict] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+    unprepared: set[str] = field(default_factory=set)
+    """Those of the failures that have lost their state in this run."""
     bytes_down: int = 0
     bytes_up: int = 0
 
@@ -25,6 +27,8 @@ class Replies:
 class Fleet(ABC):
     """Simulated and real fleets differ in who is there, and in what a missing camera means."""
 
+    run: str
+    """What the cameras know the run by."""
     timeout: float
     quorum: int
     """The fewest updates that make a round."""
@@ -63,6 +67,8 @@ class Fleet(ABC):
                 replies.failures[camera] = f"No reply within {self.timeout:g} s."
             elif reply.has_error():
                 replies.failures[camera] = reply.error.reason or "No reason was given."
+                if reply.error.code == UNPREPARED:
+                    replies.unprepared.add(camera)
             else:
                 replies.answers[camera] = reply.content
                 replies.bytes_up += size_in_bytes(reply.content)

@@ -18,6 +18,6 @@ def save_students(
 ) -> None:
     """Where the cameras shared anything, their mean is saved too, for a camera that joins later."""
     files = {run.student_file(camera): student for camera, student in students.items()}
-    if shared_tensors(strategy, *start):
+    if students and shared_tensors(strategy, *start):
         files[run.fleet_student_file] = weighted_mean([*students.values()], [1] * len(students))
     write_atomically(run.card_file, write_students(*start, files).model_dump_json())

@@ -36,6 +36,11 @@ def write_atomically(path: Path, content: bytes | str, *, private: bool = False)
             draft.unlink()
 
 
+def remove_folder(folder: Path) -> None:
+    """At one stroke: a crash must not leave half of it to be taken for the whole."""
+    shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.removed")))
+
+
 def build_once(folder: Path, build: Callable[[Path], object]) -> Path:
     """Fill `folder` by calling `build` on a draft, unless it exists. Processes may race."""
     if not folder.exists():

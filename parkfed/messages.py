@@ -1,10 +1,10 @@
 """What the coordinator and a camera say to each other: a typed header, and weights by role."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from flwr.app import ArrayRecord, ConfigRecord, RecordDict
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, FiniteFloat
 
 from parkfed.config import Recipe
 from parkfed.student.blueprint import Blueprint
@@ -12,6 +12,10 @@ from parkfed.student.blueprint import Blueprint
 MODEL = "model"
 EXTRAS = "extras"
 _HEADER = "header"
+
+# Codes of an error reply. The first is Flower's own, for an error that the ClientApp raised.
+FAILED = 2
+UNPREPARED = 1000  # the camera has lost its state in this run, and must begin again
 
 
 class Header(BaseModel, ser_json_inf_nan="constants"):
@@ -75,10 +79,10 @@ class Train(Collect):
 class Trained(Header):
     """Carries MODEL: the change in the shared tensors, and EXTRAS for the strategy."""
 
-    examples: int
+    examples: Annotated[int, Field(lt=2**32)]
     steps: int
     loss: float
-    seconds: float = 0
+    seconds: FiniteFloat = 0
 
 
 def size_in_bytes(content: RecordDict) -> int:

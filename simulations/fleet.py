@@ -44,9 +44,10 @@ class SimulatedFleet(Fleet):
     def __init__(self, grid: Grid, run: str, cameras: Collection[str], timeout: float) -> None:
         """Waits for those cameras: Flower starts the ServerApp before it has all its nodes."""
         self._grid = grid
+        self.run = run
         self.timeout = timeout
         deadline = time.monotonic() + _SECONDS_TO_CONNECT
-        while missing := set(cameras) - set(self._roll_call(run)):
+        while missing := set(cameras) - set(self._roll_call()):
             if time.monotonic() > deadline:
                 raise ParkfedError(f"No node has the camera {min(missing)}.")
             time.sleep(1)
@@ -61,9 +62,9 @@ class SimulatedFleet(Fleet):
         if failures:
             raise ParkfedError(describe_failures(failures, task))
 
-    def _roll_call(self, run: str) -> Mapping[str, int]:
+    def _roll_call(self) -> Mapping[str, int]:
         nodes = self._nodes = {f"node {node}": node for node in self._grid.get_node_ids()}
-        hellos = {name: Hello(run=run).pack() for name in nodes}
+        hellos = {name: Hello(run=self.run).pack() for name in nodes}
         replies = self.ask(Hello, hellos, "Finding the cameras")
         self.go_on_without(replies.failures, "answer")
         self._nodes = {

@@ -13,10 +13,10 @@ from flwr.serverapp import Grid
 
 from parkfed.errors import first_line
 from parkfed.flower_internals import Run, allow_messages, give_id
+from parkfed.messages import FAILED
 from simulations.threads import camera_threads
 
 _FIRST_NODE = 2  # 1 is the coordinator
-_CRASHED = 2  # Flower's code for an error that the ClientApp raised
 
 
 class InProcessGrid(Grid):
@@ -49,7 +49,7 @@ class InProcessGrid(Grid):
             reason = (
                 f"{type(error).__name__}: {first_line(error)} ({place.filename}:{place.lineno})"
             )
-            return Message(Error(_CRASHED, reason), reply_to=message)
+            return Message(Error(FAILED, reason), reply_to=message)
 
     @property
     def run(self) -> Run:

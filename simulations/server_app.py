@@ -1,7 +1,6 @@
 """The ServerApp of a simulation: it starts the oracle, coordinates the rounds, and scores."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from orchestrator.run_folder import RunFolder
 from orchestrator.students import save_students
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
+from parkfed.files import remove_folder, write_atomically
 from parkfed.progress import progress
 from parkfed.recipes import changed
 from parkfed.tensor_files import read_tensors, write_tensors
@@ -81,7 +80,7 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
         )
         write_run_report(run, summary)
         write_atomically(run.summary_file, summary.model_dump_json(indent=1))  # marks the end
-        shutil.rmtree(run.state)
+        remove_folder(run.state)
         if summary.student:
             log.info("Mean mAP50 against the %s: %.3f", setup.reference, summary.student.map50)
 

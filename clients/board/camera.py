@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from clients.board import syllabus
 from clients.board.board import Board
@@ -59,7 +59,7 @@ class BoardCamera:
     def adopt(self, plan: Plan, student: Weights) -> bool:
         from clients.board.promotion import consider  # a round need not wait for the exporters
 
-        recipe, run = plan.recipe, PurePath(self.run).name
+        recipe, run = plan.recipe, self.run
         judged = [each for each in self.board.shelf.index().versions if each.run == run]
         if judged:  # the coordinator died before it heard, and an operator may have rolled back
             return judged[-1].promoted

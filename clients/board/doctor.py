@@ -126,7 +126,7 @@ def _disk(board: Board) -> str:
 
 
 def _briefing(board: Board) -> Briefing:
-    return Briefing.model_validate_json(ServerLink(board.bundle).post(BRIEFING_PATH))
+    return ServerLink(board.bundle).ask(BRIEFING_PATH, Briefing)
 
 
 def _needing_the_server(board: Board, *own_faults: type[ParkfedError]) -> Briefing:

@@ -27,6 +27,7 @@ class FrameStore:
 
     def __init__(self, folder: Path, settings: CameraSettings) -> None:
         self._folder = folder
+        self._last_deleted = folder / "last-deleted"
         self._masks = json.dumps(settings.masks)
         self._limits = settings.store
         self._bytes = 0
@@ -48,8 +49,13 @@ class FrameStore:
         """Store it if it comes from a folder or a video, or if the interval has passed."""
         if shot.name or abs(shot.time - self._added) >= self._limits.interval:
             self._added = shot.time
-            if not self._find(_name_of(shot)):
-                self.add(shot, "unlabelled")
+            self.add(shot, "unlabelled")
+
+    def has_had(self, shot: Shot) -> bool:
+        """After a restart, a folder gives its files again, and the deleted must not return."""
+        name, record = _name_of(shot), self._last_deleted
+        is_deleted = record.exists() and name <= record.read_text("utf-8")
+        return bool(shot.name and (is_deleted or self._find(name)))
 
     def add(self, shot: Shot, pile: Pile) -> Path:
         """A frame that is already labelled stays in its pile."""
@@ -72,8 +78,7 @@ class FrameStore:
         """Or a region that is now masked could still be sent to the oracle."""
         record = self._folder / "masks.json"
         if not record.exists() or record.read_text("utf-8") != self._masks:
-            for frame in self._folder.glob("*/*.jpg"):
-                frame.unlink()
+            self._delete(list(self._folder.glob("*/*.jpg")))
             write_atomically(record, self._masks)
 
     def sweep(self) -> None:
@@ -86,10 +91,12 @@ class FrameStore:
         total = sum(size for _, _, size in in_order_of_going)
         allowed = limit if total <= limit else limit * _SWEPT_TO
         earliest = time.time() - self._limits.max_days * _DAY
+        going = []
         for frame, stored, size in in_order_of_going:
             if total > allowed or stored < earliest:
-                frame.unlink(missing_ok=True)
+                going.append(frame)
                 total -= size
+        self._delete(going)
         for leftover in [*self._folder.glob("labels/*/*"), *self._folder.glob("*/.*.draft")]:
             with suppress(FileNotFoundError):
                 if leftover.stat().st_mtime < earliest:
@@ -99,6 +106,14 @@ class FrameStore:
     @property
     def label_folder(self) -> Path:
         return self._folder / "labels"
+
+    def _delete(self, frames: Sequence[Path]) -> None:
+        for frame in frames:
+            frame.unlink(missing_ok=True)
+        record, now = self._last_deleted, f"{round(time.time() * 1000):015d}"
+        names = [frame.name for frame in frames if frame.name < now]  # a clock may have been ahead
+        if names and not (record.exists() and record.read_text("utf-8") > max(names)):
+            write_atomically(record, max(names))
 
     def _find(self, name: str) -> Path | None:
         return next(filter(Path.exists, (self._folder / p / name for p in get_args(Pile))), None)

@@ -10,7 +10,7 @@ from parkfed.fleet.settings import CheckSettings
 _DAY = 86400
 _JUDGED_BY = 3  # checks
 _CHECKS_BEFORE_TRAINING = 6  # since the last, so that there is something new to learn from
-_MAX_DOUBLINGS = 32
+_KEPT_CHECKS = 32
 
 
 class Check(BaseModel):
@@ -22,27 +22,30 @@ class Check(BaseModel):
 
 class CheckLog(BaseModel):
     made: int = 0
+    sent: list[float] = []
+    """When the last day's frames left the camera, whether they were answered or not."""
     checks: list[Check] = []
-    """Those of the last day, and some more."""
+    """The latest that were."""
+
+    def spend(self, now: float) -> None:
+        self.made += 1
+        self.sent = [*self.today(now), now]
 
     def add(self, check: Check) -> None:
-        self.made += 1
-        self.checks = [*self.checks[-len(self.today(check.time)) - _MAX_DOUBLINGS :], check]
+        self.checks = [*self.checks, check][-_KEPT_CHECKS:]
 
-    def today(self, now: float) -> list[Check]:
-        return [check for check in self.checks if abs(now - check.time) < _DAY]
+    def today(self, now: float) -> list[float]:
+        return [moment for moment in self.sent if abs(now - moment) < _DAY]
 
     def is_due(self, now: float, settings: CheckSettings) -> bool:
         spent = len(self.today(now))
         if spent >= settings.daily_budget:
             return False
         agreeing = takewhile(lambda c: c.agreement >= settings.min_agreement, self.checks[::-1])
-        gap = min(
-            settings.min_gap * 2 ** min(len(list(agreeing)), _MAX_DOUBLINGS), settings.max_gap
-        )
+        gap = min(settings.min_gap * 2 ** len(list(agreeing)), settings.max_gap)
         if spent >= settings.daily_budget / 2:  # a bad hour must not use up the whole day's
             gap = max(gap, 2 * _DAY / settings.daily_budget)
-        return not self.checks or abs(now - self.checks[-1].time) >= gap
+        return not self.sent or abs(now - self.sent[-1]) >= gap
 
     def agreement(self, version: int | None) -> float | None:
         recent = [c.agreement for c in self.checks[-_JUDGED_BY:] if c.version == version]

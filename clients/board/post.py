@@ -37,12 +37,15 @@ class Post:
 
     def watch(self, stop: Event) -> None:
         board, settings = self._board, self._board.settings
+        board.store.sweep()  # frames expire even while the source cannot be opened
         source = open_source(
             settings.source, interval=settings.watch.interval, masks=settings.masks, follow=True
         )
         with MqttPublisher(settings.mqtt, board.name) if settings.mqtt else nullcontext() as mqtt:
             try:
                 for item in source.shots(stop):
+                    if isinstance(item, Shot) and board.store.has_had(item):
+                        continue
                     sighting = self._see(item)
                     if mqtt:
                         mqtt.publish(sighting)

@@ -29,12 +29,12 @@ class Reporter:
         """The fleet's, from when the server first accepts this camera until it refuses it."""
 
     def report(self) -> None:
+        report = self._describe().model_dump_json().encode()
         try:
-            answer = self._link.post(REPORT_PATH, self._describe().model_dump_json().encode())
+            briefing = self._link.ask(REPORT_PATH, Briefing, report)
         except RefusedError:
             self.recipe = None
             raise
-        briefing = Briefing.model_validate_json(answer)
         self.recipe = briefing.recipe
         self._board.bundle.take_certificate(briefing.certificate)
 

@@ -47,6 +47,8 @@ class SpotChecks:
         with connect(recipe, board.bundle):  # no frame is set aside for an oracle that is away
             pile: Pile = "held-out" if self.log.made % _HELD_OUT_EVERY == 1 else "lessons"
             frame = board.store.add(view.shot, pile)
+        self.log.spend(time.time())
+        write_atomically(self._file, self.log.model_dump_json())
         if (labels := board.ask_oracle([frame], recipe).labels.get(frame)) is None:
             return
         self._pause = self._not_before = 0

@@ -21,18 +21,21 @@ from parkfed.fleet.keys import (
 
 LIFETIME = timedelta(days=730)
 AUTHORITY_LIFETIME = timedelta(days=20 * 365)
+_KEY_FILE = "ca-key.pem"
 _BACKDATING = timedelta(days=1)  # for clocks that are behind
 
 
 class Authority:
-    """Made on first use, beside the server's own key."""
+    """Its key lies beside the server's own."""
 
     def __init__(self, server: Credentials) -> None:
-        key_file = server.folder / "ca-key.pem"
-        if not server.authority_file.exists():
-            write_atomically(server.authority_file, to_pem(_self_signed(create_key(key_file))))
-        self._key = read_key(key_file)
+        self._key = read_key(server.folder / _KEY_FILE)
         self.certificate = read_certificate(server.authority_file)
+
+    @staticmethod
+    def create(server: Credentials) -> None:
+        certificate = _self_signed(create_key(server.folder / _KEY_FILE))
+        write_atomically(server.authority_file, to_pem(certificate))
 
     def certify(
         self,
@@ -59,7 +62,9 @@ class Authority:
 
 
 def is_due(certificate: x509.Certificate) -> bool:
-    return certificate.not_valid_after_utc - datetime.now(UTC) < LIFETIME / 2
+    """Also one that was issued while the clock was ahead."""
+    start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    return not start <= datetime.now(UTC) < end - LIFETIME / 2
 
 
 def _self_signed(key: PrivateKey) -> x509.Certificate:

@@ -21,10 +21,11 @@ _SECONDS_BETWEEN_POLLS = 0.5  # Flower's own send_and_receive waits for 3
 class EnrolledFleet(Fleet):
     how_to_resume = "the next attempt continues from there"
 
-    def __init__(self, grid: Grid, folder: FleetFolder) -> None:
+    def __init__(self, grid: Grid, folder: FleetFolder, run: str) -> None:
         self._grid = grid
         self._folder = folder
         self._key = folder.credentials.key()
+        self.run = run
         self.timeout = folder.charter().recipe.federation.round_timeout
         self.quorum = folder.charter().quorum
 

@@ -18,6 +18,7 @@ from parkfed.fleet.bundle import Bundle, Identity
 from parkfed.fleet.keys import create_key, to_pem
 from parkfed.fleet.roster import Member, Roster
 from parkfed.slot_files import write_slots
+from parkfed.user_files import read_json
 from parkfed.yaml_files import dump_yaml
 
 log = logging.getLogger(__name__)
@@ -36,10 +37,13 @@ def init_fleet(file: Path, out: Path) -> FleetFolder:
     out.mkdir(parents=True, exist_ok=True)
     out.chmod(0o700)
     with FileLock(out / _LOCK):
-        before = fleet.charter().roster if fleet.charter_file.exists() else Roster()
-        if not fleet.credentials.key_file.exists():
+        if fleet.charter_file.exists():  # its settings may be those of another release
+            before = Roster.model_validate(read_json(fleet.charter_file)["roster"])
+        else:
+            before = Roster()
             write_atomically(fleet.status_password_file, secrets.token_urlsafe(18), private=True)
             create_key(fleet.credentials.key_file)
+            Authority.create(fleet.credentials)
         roster = _with_newcomers(before, wanted, fleet)
         _certify(fleet, Charter(settings=wanted.settings, recipe=wanted.recipe, roster=roster))
         _write_bundles(fleet, wanted)

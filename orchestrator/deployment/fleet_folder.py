@@ -14,6 +14,7 @@ from parkfed.fleet.bundle import Bundle
 from parkfed.fleet.keys import Credentials
 from parkfed.fleet.roster import Roster
 from parkfed.fleet.settings import FleetSettings
+from parkfed.user_files import blaming
 
 FORMAT_VERSION = 1
 FLEET_VARIABLE = "PARKFED_FLEET"  # tells the ServerApp which fleet it is for
@@ -50,7 +51,8 @@ class FleetFolder:
 
     def charter(self) -> Charter:
         """As it is now, so that a running server follows `init` and `revoke` at once."""
-        return _parse_charter(self.charter_file.read_bytes())
+        with blaming(self.charter_file, "Run `parkfed init` again."):
+            return _parse_charter(self.charter_file.read_bytes())
 
     def settings(self) -> FleetSettings:
         return self.charter().settings

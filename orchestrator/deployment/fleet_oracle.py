@@ -33,7 +33,7 @@ def serve_from_bundle(bundle: Bundle, changes: Sequence[str], stop: Event) -> No
     link = ServerLink(bundle)
 
     def fetch() -> OracleBriefing:
-        briefing = OracleBriefing.model_validate_json(link.post(ORACLE_BRIEFING_PATH))
+        briefing = link.ask(ORACLE_BRIEFING_PATH, OracleBriefing)
         bundle.take_certificate(briefing.certificate)
         return briefing
 

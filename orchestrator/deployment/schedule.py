@@ -1,5 +1,6 @@
 """When a fleet trains."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from orchestrator.deployment.fleet_folder import Charter
@@ -7,6 +8,7 @@ from parkfed.fleet.reports import CameraReport
 
 SECONDS_FOR_STRAGGLERS = 60
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 10, 1800
+_MAX_DOUBLINGS = 16
 
 
 class Schedule:
@@ -14,6 +16,7 @@ class Schedule:
         self._failures = 0
         self._not_before = 0.0
         self._quorum_since: float | None = None
+        self._offers: Counter[tuple[str, int]] = Counter()
 
     def obstacle(
         self,
@@ -27,9 +30,13 @@ class Schedule:
             return "Waiting to try again"
         if last_success is not None:
             settings, waited = charter.settings, now - last_success
-            is_wanted = any(report.wants_training for report in connected.values())
-            is_early = is_wanted and waited >= 60 * settings.min_minutes_between_runs
-            if not (is_early or waited >= 3600 * settings.hours_between_runs):
+            early = [
+                60 * settings.min_minutes_between_runs * 2 ** self._runs_in_vain(camera, report)
+                for camera, report in connected.items()
+                if report.wants_training
+            ]
+            # A negative wait means that the clock was wrong then, or is now.
+            if 0 <= waited < min([3600 * settings.hours_between_runs, *early]):
                 return "Waiting for the next run"
         ready = sum(report.ready for report in connected.values())
         if ready < charter.quorum:
@@ -43,9 +50,20 @@ class Schedule:
             return "Waiting a minute for the other cameras"
         return None
 
-    def note_success(self) -> None:
+    def note_success(self, connected_before: Mapping[str, CameraReport]) -> None:
         self._failures, self._quorum_since = 0, None
+        self._offers = Counter(
+            {_standing(c, r): self._runs_in_vain(c, r) + 1 for c, r in connected_before.items()}
+        )
 
     def note_failure(self, now: float) -> None:
         self._not_before = now + min(FIRST_RETRY_SECONDS * 2**self._failures, LAST_RETRY_SECONDS)
         self._failures += 1
+
+    def _runs_in_vain(self, camera: str, report: CameraReport) -> int:
+        """In a row, from which it got no student. A sick camera must not keep the fleet busy."""
+        return min(self._offers[_standing(camera, report)], _MAX_DOUBLINGS)
+
+
+def _standing(camera: str, report: CameraReport) -> tuple[str, int]:
+    return camera, report.students[-1].number if report.students else 0

@@ -2,8 +2,9 @@
 
 import logging
 import os
-import shutil
+import secrets
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,11 +16,13 @@ from orchestrator.deployment.enrolled_fleet import EnrolledFleet
 from orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
 from orchestrator.deployment.fleet_student import load_start, save_start
 from orchestrator.deployment.flower_project import as_shipped
+from orchestrator.fleet import Fleet
 from orchestrator.run_folder import RunFolder
+from orchestrator.screening import Student
 from orchestrator.students import save_students
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import exclusively, write_atomically
+from parkfed.files import exclusively, remove_folder, write_atomically
 from parkfed.progress import show_messages
 from strategies.privacy import Private
 from strategies.registry import strategy_of
@@ -27,6 +30,7 @@ from strategies.registry import strategy_of
 log = logging.getLogger(__name__)
 
 _KEPT_RUNS = 10
+_SECONDS_TO_RETURN = 300
 
 server_app = ServerApp()
 
@@ -48,7 +52,7 @@ def _main(grid: Grid, context: Context) -> None:
                 sys.tracebacklimit = 0  # Flower logs the error, and this process then ends
             raise
         for old in fleet.runs()[:-_KEPT_RUNS]:
-            shutil.rmtree(old.path)
+            remove_folder(old.path)
 
 
 def _open_run(fleet: FleetFolder, recipe: Recipe) -> RunFolder:
@@ -60,19 +64,42 @@ def _open_run(fleet: FleetFolder, recipe: Recipe) -> RunFolder:
 
 
 def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> None:
-    strategy, (blueprint, weights) = strategy_of(recipe), load_start(fleet.start_file, recipe)
-    cameras = EnrolledFleet(grid, fleet)
-    coordinator = Coordinator(cameras, run, recipe, strategy, (blueprint, weights))
+    strategy, start = strategy_of(recipe), load_start(fleet.start_file, recipe)
+    cameras = EnrolledFleet(grid, fleet, _unique_name(run))
+    coordinator = Coordinator(cameras, run, recipe, strategy, start)
     for _ in coordinator.rounds():
         write_atomically(run.history_file, coordinator.history.model_dump_json())
-    students = coordinator.collect_students()
-    if not students:
-        raise ParkfedError("No camera took its student. The next attempt offers them again.")
-    save_students(run, (blueprint, weights), strategy, {c: s.weights for c, s in students.items()})
+    students = _collect(coordinator, cameras, fleet)
+    save_students(run, start, strategy, {name: each.weights for name, each in students.items()})
+    for camera in students:
+        if (slots := fleet.bundle(camera).slots_file).exists():
+            write_atomically(run.slots_file(camera), slots.read_bytes())
     adopters = sum(student.adopted for student in students.values())
     if adopters:  # what every camera turned down is no place to go on from
+        blueprint, weights = start
         save_start(fleet.start_file, recipe, blueprint, weights | coordinator.fleet_model())
-    shutil.rmtree(run.state)
+    remove_folder(run.state)
     log.info("%d of %d cameras put their new student to work", adopters, len(students))
     if isinstance(strategy, Private):
         log.info("Epsilon of this run: %.1f", strategy.epsilon(recipe.federation.rounds))
+
+
+def _unique_name(run: RunFolder) -> str:
+    """Boards outlive a fleet's folder, in which the numbers would start again."""
+    if not (file := run.state / "name").exists():
+        write_atomically(file, f"{run.path.name}-{secrets.token_hex(3)}")
+    return file.read_text("utf-8")
+
+
+def _collect(coordinator: Coordinator, cameras: Fleet, fleet: FleetFolder) -> dict[str, Student]:
+    """A camera that trained to the end is given time to restart, or its work would be lost."""
+    students = coordinator.collect_students()
+    expected = set(coordinator.cameras) & set(fleet.cameras())
+    if late := expected & coordinator.history.rounds[-1].losses.keys() - students.keys():
+        deadline = time.monotonic() + _SECONDS_TO_RETURN
+        while not late <= cameras.nodes().keys() and time.monotonic() < deadline:
+            time.sleep(1)
+        students |= coordinator.collect_students(sorted(late))
+    if expected and not students:
+        raise ParkfedError("No camera took its student. The next attempt offers them again.")
+    return students

@@ -42,7 +42,7 @@ def _serve(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None
             connected = server.tend()
             if is_locked(fleet.training_lock):
                 continue
-            last_success = None if once else _last_success(fleet)
+            last_success = None if once or _has_a_new_recipe(fleet) else _last_success(fleet)
             reports = {c: r for c, r in server.records.online().items() if c in connected}
             obstacle = schedule.obstacle(time.time(), last_success, fleet.charter(), reports)
             if manual:
@@ -51,7 +51,7 @@ def _serve(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None
                 if obstacle != said:
                     log.info("%s", said := obstacle)
             elif server.train(stop):
-                schedule.note_success()
+                schedule.note_success(reports)
                 if once:
                     return
             elif once:
@@ -87,11 +87,11 @@ class _Server:
 
     def train(self, stop: Event) -> bool:
         """Whether the run finished. `flwr run` exits 0 either way."""
-        began = time.time()
+        before = _last_success(self._fleet)
         with self._link.start_run() as flwr:
             while flwr.poll() is None and not stop.wait(_TICK):
                 self.tend()
-        return (_last_success(self._fleet) or 0) > began
+        return _last_success(self._fleet) not in (None, before)
 
 
 @contextmanager
@@ -121,3 +121,7 @@ def _services(fleet: FleetFolder) -> Iterator[_Server]:
 def _last_success(fleet: FleetFolder) -> float | None:
     last = next(reversed(fleet.runs()), None)
     return last.card_file.stat().st_mtime if last and last.is_finished else None
+
+
+def _has_a_new_recipe(fleet: FleetFolder) -> bool:
+    return any(run.changed_setting(fleet.charter().recipe) for run in fleet.runs()[-1:])

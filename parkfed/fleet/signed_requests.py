@@ -8,14 +8,18 @@ import ssl
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from typing import TypeVar
 
 import httpx
+from pydantic import BaseModel, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
 from parkfed.fleet.bundle import Bundle
 from parkfed.fleet.keys import is_signed_by, public_pem, read_certificate, sign, to_pem
 from parkfed.fleet.protocol import PROTOCOL, PROTOCOL_HEADER, RefusedError, check_protocol
 from parkfed.fleet.roster import Member
+
+Answer = TypeVar("Answer", bound=BaseModel)
 
 KEY_HEADER = "parkfed-key"
 _TIME_HEADER, _SIGNATURE_HEADER = "parkfed-time", "parkfed-signature"
@@ -34,6 +38,14 @@ class ServerLink:
         self._key = bundle.key()
         authority = to_pem(read_certificate(bundle.authority_file))
         self._trust = ssl.create_default_context(cadata=authority)
+
+    def ask(self, path: str, kind: type[Answer], body: bytes = b"") -> Answer:
+        try:
+            return kind.model_validate_json(self.post(path, body))
+        except ValidationError as error:
+            raise RefusedError(
+                "This release cannot read the server's settings. Install the server's release here."
+            ) from error
 
     def post(self, path: str, body: bytes = b"") -> bytes:
         now = str(time.time())

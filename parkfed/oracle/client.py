@@ -24,10 +24,11 @@ class OracleAwayError(ParkfedError):
 
 
 class OracleClient:
-    def __init__(self, channel: grpc.Channel, address: str, timeout: float) -> None:
+    def __init__(self, channel: grpc.Channel, address: str, timeout: float, cure: str) -> None:
         self._stub = OracleStub(channel)
         self._address = address
         self._timeout = timeout
+        self._cure = cure
         with self._plain_errors():
             description = self._stub.Describe(
                 DescribeRequest(), timeout=_DESCRIBE_SECONDS, metadata=_METADATA
@@ -70,8 +71,7 @@ class OracleClient:
                     ) from error
                 case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise OracleAwayError(
-                        f"The oracle at {self._address} does not answer. Start it with "
-                        "`parkfed oracle`, or correct oracle.address."
+                        f"The oracle at {self._address} does not answer. {self._cure}"
                     ) from error
             raise ParkfedError(f"The oracle failed: {error.details()}") from error
 
@@ -86,10 +86,12 @@ def connect(recipe: Recipe, credentials: Credentials | None = None) -> Iterator[
     if credentials:
         tls = grpc.ssl_channel_credentials(*credentials.as_pem())
         channel = grpc.secure_channel(address, tls, options)
+        cure = "Check that it is running, and that its port is open."
     else:
         channel = grpc.insecure_channel(address, options)
+        cure = "Start it with `parkfed oracle`, or correct oracle.address."
     with channel:
-        oracle = OracleClient(channel, address, recipe.oracle.timeout)
+        oracle = OracleClient(channel, address, recipe.oracle.timeout, cure)
         if oracle.class_names != list(recipe.classes):
             raise ParkfedError(
                 f"The oracle at {address} labels {oracle.class_names}, and this recipe's classes "

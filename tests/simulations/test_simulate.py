@@ -172,6 +172,20 @@ def test_one_failed_camera_is_left_out_and_rejoins(tiny, tmp_path, monkeypatch):
     assert list(second.losses) == CAMERAS
 
 
+def test_a_camera_that_lost_its_state_is_prepared_again(tiny, tmp_path, monkeypatch):
+    plan, wiped = Workspace.plan, []
+
+    def on_a_new_board(self):
+        if self._folder.name == "camera2" and (self._folder / "round-1.safetensors").exists():
+            wiped.append(shutil.rmtree(self._folder))
+        return plan(self)
+
+    monkeypatch.setattr(Workspace, "plan", on_a_new_board)
+    rounds = simulate(changed(tiny, {"federation.rounds": 3}), tmp_path).rounds
+    assert [list(record.left_out) for record in rounds] == [[], ["camera2"], []]
+    assert len(wiped) == 1
+
+
 def test_a_run_is_never_overwritten(run, tiny, tmp_path):
     out, summary = run()
     with pytest.raises(ParkfedError, match="holds a run"):

@@ -47,6 +47,15 @@ def test_the_oldest_unlabelled_frames_go_first(tmp_path):
     assert moments(store.frames("unlabelled"))[-2:] == [28, 29]
 
 
+def test_a_folder_s_file_is_known_again_even_after_it_was_deleted(tmp_path):
+    store = store_in(tmp_path, max_days=1)
+    old, kept, new = (shot(moment, f"{moment}.jpg") for moment in range(3))
+    os.utime(store.add(old, "held-out"), (0, 0))
+    store.add(kept, "lessons")
+    store.sweep()
+    assert [store_in(tmp_path).has_had(each) for each in (old, kept, new)] == [True, True, False]
+
+
 def test_no_frame_outlives_its_days(tmp_path):
     store = store_in(tmp_path, max_days=1)
     old, new = store.add(shot(0), "held-out"), store.add(shot(1), "unlabelled")

@@ -13,6 +13,7 @@ def times_of_checks(agreement_at, days, settings=DEFAULTS):
     log, times = CheckLog(), []
     for now in range(0, days * DAY, 120):
         if log.is_due(now, settings):
+            log.spend(now)
             log.add(Check(time=now, agreement=agreement_at(now), version=1))
             times.append(now)
     return np.array(times)

@@ -131,6 +131,13 @@ def test_a_revoked_key_stays_out_when_its_camera_gets_another(make_fleet):
         fleet.charter().roster.admit(stolen)
 
 
+@pytest.mark.parametrize("name", ["key.pem", "ca.pem", "ca-key.pem"])
+def test_a_lost_key_of_the_server_is_never_replaced(make_fleet, name):
+    (make_fleet().credentials.folder / name).unlink()
+    with pytest.raises(ParkfedError, match=f"Cannot read .*keys/{name}"):
+        make_fleet()
+
+
 def test_a_camera_s_certificate_cannot_serve(make_fleet):
     extensions = make_fleet().bundle("north").certificate().extensions
     purposes = extensions.get_extension_for_class(x509.ExtendedKeyUsage).value

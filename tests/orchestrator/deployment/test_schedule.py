@@ -14,6 +14,7 @@ ASKING = CameraReport(release="", ready=True, wants_training=True)
         (None, READY, True),
         (23, READY, False),
         (25, READY, True),
+        (-99, READY, True),
         (1, ASKING, True),
         (0.4, ASKING, False),
     ],
@@ -31,6 +32,14 @@ def test_it_waits_for_the_quorum_and_then_a_minute_for_the_rest(make_fleet):
     assert "0 have frames enough" in schedule.obstacle(NOW, None, charter, {"north": GATHERING})
     assert "a minute" in schedule.obstacle(NOW + 100, None, charter, {"north": READY})
     assert schedule.obstacle(NOW + 161, None, charter, {"north": READY}) is None
+
+
+def test_a_camera_that_asks_in_vain_waits_ever_longer(make_fleet):
+    schedule, charter, both = Schedule(), make_fleet().charter(), {"north": ASKING, "south": READY}
+    for hours in (1, 2, 4):
+        schedule.note_success(both)
+        assert schedule.obstacle(NOW, NOW - hours * HOUR + 1, charter, both)
+        assert schedule.obstacle(NOW, NOW - hours * HOUR, charter, both) is None
 
 
 def test_failures_back_off(make_fleet):

@@ -58,7 +58,7 @@ def test_a_caller_with_no_certificate_gets_nowhere(fleet):
             grpc.secure_channel(recipe.oracle.address, trusting) as channel,
             pytest.raises(ParkfedError),
         ):
-            OracleClient(channel, "", 5)
+            OracleClient(channel, "", 5, "")
         with connect(recipe, fleet.bundle("north")) as enrolled:
             assert enrolled.fingerprint
 

@@ -90,5 +90,5 @@ def test_the_server_takes_only_a_camera_s_own_fresh_reply(fleet, signer, is_repl
             return [reply_to(answered, fleet.bundle(signer).key(), "north")]
 
     order = Message(content(), 7, "train.default")
-    (reply,) = EnrolledFleet(Mailbox(), fleet).exchange({"north": order})
+    (reply,) = EnrolledFleet(Mailbox(), fleet, "a").exchange({"north": order})
     assert reply.has_content() == is_accepted
