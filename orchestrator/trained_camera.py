@@ -15,7 +15,12 @@ class TrainedCamera:
     """`slots` replace the run's own. `runtime` is `auto`, `torch` or a format of `export`."""
 
     def __init__(
-        self, run: Path | str, camera: str, *, slots: Path | None = None, runtime: str = "auto"
+        self,
+        run: Path | str,
+        camera: str,
+        *,
+        slots: Path | str | None = None,
+        runtime: str = "auto",
     ) -> None:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
@@ -24,11 +29,11 @@ class TrainedCamera:
         self.spotter = Spotter(
             load_predictor(student, folder.card(), folder.exports(camera), runtime),
             folder.recipe().student,
-            read_slots(slots) if slots else None,
+            read_slots(Path(slots)) if slots else None,
         )
 
     def predict(
-        self, frames: Iterable[Path], min_score: float | None = None
+        self, frames: Iterable[Path | str], min_score: float | None = None
     ) -> Iterator[FrameResult | UnreadableFrameError]:
         """One item for each frame, in order. `min_score` does not affect the slots."""
-        return map_frames(partial(self.spotter.look, min_score=min_score), frames)
+        return map_frames(partial(self.spotter.look, min_score=min_score), map(Path, frames))

@@ -210,6 +210,8 @@ class ScoringConfig(Section):
 
 
 class Recipe(Section):
+    """Every setting of a run. `load_recipe` makes one."""
+
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Seeds everything that is random in a run."""
     classes: Annotated[dict[str, tuple[str, ...]], Field(min_length=1)] = {

@@ -1,12 +1,13 @@
 """Slots on disk: our own JSON, Ultralytics' ParkingManagement JSON and CNRPark's CSV."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveInt, TypeAdapter
+from pydantic import AfterValidator, Field, PositiveInt, TypeAdapter
 
 from parkfed.errors import ParkfedError
 from parkfed.files import check_format_version, write_atomically
@@ -18,6 +19,11 @@ _CNRPARK_SIZE_WH = (2592, 1944)
 _EXAMPLE = '{"format_version": 1, "size_wh": [w, h], "slots": {"A1": [[x, y], [x, y], [x, y]]}}'
 
 _Outline = Annotated[Sequence[tuple[float, float]], Field(min_length=3)]
+
+
+def _as_typed(name: str) -> str:
+    """A spreadsheet may have saved 603 as 603.0."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", name)
 
 
 class _Versioned(Record):
@@ -34,7 +40,7 @@ class _UltralyticsRegion(Record):
 
 
 class _CnrParkRow(Record):
-    slotid: Annotated[str, Field(min_length=1)]
+    slotid: Annotated[str, Field(min_length=1), AfterValidator(_as_typed)]
     x: Annotated[int, Field(lt=_CNRPARK_SIZE_WH[0])]
     y: Annotated[int, Field(lt=_CNRPARK_SIZE_WH[1])]
     w: PositiveInt

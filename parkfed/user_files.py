@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import unicodedata
 import zlib
 from collections import Counter
@@ -16,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from parkfed.errors import ParkfedError, first_line
 
 VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts", ".webm", ".wmv"})
+_NO_ROW = re.compile(r'[,;\t" ]*|"?sep=."?')  # empty cells, or a hint to Excel
 
 
 class Record(BaseModel):
@@ -64,7 +66,7 @@ def read_json(path: Path) -> Any:
 def read_table(path: Path, row_type: type[Row]) -> Iterator[Row]:
     """A CSV's rows. The header names the fields of `row_type`, in any order and letter case."""
     cure = f"Give it a header, and then rows, with the columns {', '.join(row_type.model_fields)}."
-    lines = {number: line for number, line in read_lines(path).items() if line.strip(',;\t" ')}
+    lines = {n: line for n, line in read_lines(path).items() if not _NO_ROW.fullmatch(line)}
     if not lines:
         raise ParkfedError(f"{path} is empty. {cure}")
     delimiter = max(",;\t", key=lines[min(lines)].count)

@@ -27,6 +27,8 @@ class CameraResult(BaseModel):
 
 
 class Summary(BaseModel):
+    """A finished run's scores by camera, and what it cost."""
+
     format_version: int = FORMAT_VERSION
     strategy: str
     seed: int

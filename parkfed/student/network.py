@@ -10,7 +10,6 @@ from torch import nn
 from ultralytics.nn.modules import Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
-from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels
 from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
 from parkfed.student.checkpoints import Network, save_network
@@ -24,6 +23,10 @@ _STARTING_HALF_SIZE = 2  # in cells of the feature map
 _building = threading.Lock()  # torch's generator and Ultralytics' class attributes are global
 
 
+class UnsuitableHeadError(Exception):
+    """Names a last layer that is not a plain YOLO detection head."""
+
+
 def build_network(blueprint: Blueprint, seed: int = 0) -> Network:
     with _building, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -31,10 +34,7 @@ def build_network(blueprint: Blueprint, seed: int = 0) -> Network:
         network = DetectionModel(architecture, nc=len(blueprint.class_names), verbose=False)
         head = network.model[-1]
         if not isinstance(head, Detect) or hasattr(head, "cv4"):
-            raise ParkfedError(
-                f"A student needs a YOLO detection head, not {type(head).__name__}. "
-                "Change student.architecture or student.weights."
-            )
+            raise UnsuitableHeadError(type(head).__name__)
         _reset_head(head, architecture.get(HEAD_WIDTH_KEY))
     network.names = dict(enumerate(blueprint.class_names))
     return network

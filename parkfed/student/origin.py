@@ -13,7 +13,7 @@ from parkfed.config import StudentConfig
 from parkfed.errors import ParkfedError, first_line
 from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
 from parkfed.student.checkpoints import load_network
-from parkfed.student.network import build_network, get_weights
+from parkfed.student.network import UnsuitableHeadError, build_network, get_weights
 from parkfed.student.unfusing import unfused
 from parkfed.weights import Weights, select, shapes_of
 
@@ -52,9 +52,9 @@ def starting_student(
     )
     try:
         network = build_network(blueprint, seed)
-    except ParkfedError as error:
+    except UnsuitableHeadError as error:
         raise ParkfedError(
-            f"A {role.noun} needs a YOLO detection head, not {architecture['head'][-1][2]}. "
+            f"A {role.noun} needs a YOLO detection head, not {error}. "
             f"Change {role.architecture} or {role.weights}."
         ) from error
     weights = get_weights(network)

@@ -105,3 +105,8 @@ def test_damage_never_gives_a_traceback(tmp_path_factory, sample, place, junk):
     name, text = sample
     with suppress(ParkfedError):
         read(tmp_path_factory.getbasetemp(), name, text[:place].encode() + junk)
+
+
+def test_a_spreadsheet_s_hint_and_its_decimals_change_nothing(tmp_path):
+    (tmp_path / "slots.csv").write_text("sep=;\nSlotId;X;Y;W;H\n603.0;1.0;2;30;40\n")
+    assert list(read_slots(tmp_path / "slots.csv").outlines) == ["603"]
