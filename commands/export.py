@@ -22,21 +22,16 @@ def export(
     from contextlib import redirect_stdout
 
     from orchestrator.run_folder import RunFolder
-    from parkfed.frames import find_frames
     from parkfed.progress import console
 
     folder = RunFolder.open(run)
     student, recipe = folder.trained_student(camera), folder.recipe()
 
     from clients.frame_choice import choose_frames
+    from commands.footage import frames_in, training_frames
     from parkfed.student.export import MAX_FRAMES, Original, export_checked
-    from simulations.datasets.loading import load_dataset
 
-    found = (
-        find_frames(frames)
-        if frames
-        else load_dataset(recipe.data, recipe.classes).cameras[camera].train
-    )
+    found = frames_in(frames) if frames else training_frames(folder, camera)
     chosen = choose_frames(found, MAX_FRAMES).frames
     if not chosen:
         raise ParkfedError(f"{frames or camera} has no readable picture. Give some with --frames.")

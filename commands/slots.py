@@ -1,19 +1,24 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from commands.options import CameraName, Run
 from parkfed.errors import ParkfedError
 
 
 def slots(
-    run: Run,
-    camera: CameraName,
-    out: Annotated[Path, Option(metavar="FILE.json", help="The picture goes beside it.")],
+    folder: Annotated[
+        Path, Argument(metavar="RUN|BUNDLE", help="A finished run, or on a board its bundle.")
+    ],
+    camera: Annotated[str | None, Option(metavar="NAME", help="Whose student to use.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.json", help="The picture goes beside it.")
+    ] = None,
     frames: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The camera's frames. By default, those that it trained on."),
+        Option(
+            metavar="DIR", help="The camera's frames. By default, its training or stored frames."
+        ),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
     redraw: Annotated[
@@ -21,25 +26,25 @@ def slots(
     ] = False,
 ) -> None:
     """Find a camera's slots from where cars stay, and draw them for checking."""
+    from clients.board.board import Board
+    from commands.footage import frames_in, training_frames
     from orchestrator.run_folder import RunFolder
     from orchestrator.trained_camera import TrainedCamera
     from parkfed import slot_picture
-    from parkfed.frames import find_frames
-    from parkfed.natural_order import natural_key
+    from parkfed.fleet.bundle import Bundle
     from parkfed.progress import console
     from parkfed.slot_files import read_slots
     from parkfed.slot_finding import find_slots
-    from simulations.datasets.loading import load_dataset
 
-    spotter = TrainedCamera(run, camera).spotter
-    recipe = RunFolder.open(run).recipe()
-    pictures = (
-        sorted(find_frames(frames), key=natural_key)
-        if frames
-        else load_dataset(recipe.data, recipe.classes).cameras[camera].train
-    )
-    if not pictures:
-        raise ParkfedError(f"{frames or camera} has no picture. Give some with --frames.")
+    if Bundle(folder).identity_file.exists():
+        board = Board(folder)
+        spotter, out = board.spotter(with_slots=False), out or board.bundle.slots_file
+        pictures = frames_in(frames) if frames else board.store.all_frames()
+    elif camera and out:
+        spotter = TrainedCamera(folder, camera).spotter
+        pictures = frames_in(frames) if frames else training_frames(RunFolder.open(folder), camera)
+    else:
+        raise ParkfedError("Give a run with --camera and --out, or a board's bundle.")
     if redraw:
         slot_picture.write_picture(out, read_slots(out), pictures)
     else:

@@ -1,60 +1,17 @@
 """The coordinator's whole state after a round, in one file that is replaced atomically."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+from flwr.app import ArrayRecord
 from pydantic import BaseModel
 
+from orchestrator.history import History
+from parkfed import wire
 from parkfed.tensor_files import read_tensors, write_tensors
 from parkfed.weights import Weights, flatten, prefixed, shapes_of, under, unflatten
-
-if TYPE_CHECKING:  # reading a history should not load Flower
-    from parkfed.messages import Prepared
-
-
-class Preparation(BaseModel):
-    seconds: float = 0
-    labelled_frames: dict[str, int] = {}
-    oracle_calls: int = 0
-    oracle_bytes: int = 0
-    bytes_down: int = 0
-    skipped_frames: list[str] = []
-
-    def add(self, reports: Mapping[str, "Prepared"], seconds: float, bytes_down: int) -> None:
-        self.seconds += seconds
-        self.bytes_down += bytes_down
-        for camera, report in reports.items():
-            self.labelled_frames[camera] = report.labelled_frames
-            self.oracle_calls += report.oracle_calls
-            self.oracle_bytes += report.oracle_bytes
-            self.skipped_frames += report.skipped_frames
-
-
-class RoundRecord(BaseModel):
-    number: int
-    seconds: float
-    training_seconds: float = 0
-    """Of the slowest camera. The rest of `seconds` is waiting, start-up and transfer."""
-    steps: int
-    losses: dict[str, float]
-    """By camera, for those whose updates were used."""
-    left_out: dict[str, str]
-    """By camera, the reason."""
-    bytes_down: int
-    bytes_up: int
-
-
-class History(BaseModel):
-    preparation: Preparation
-    rounds: list[RoundRecord] = []
-    joined_after: dict[str, int] = {}
-    """By camera, the number of rounds that were over when it was last prepared."""
-
-    def last_round_of(self, camera: str) -> int:
-        since = self.rounds[self.joined_after.get(camera, 0) :]
-        return max((record.number for record in since if camera in record.losses), default=0)
 
 
 class _Index(BaseModel):
@@ -73,6 +30,22 @@ class Checkpoint:
     """What each camera was last sent, after the wire's rounding. Only prepared ones are here."""
     state: Weights = field(default_factory=dict)
     extras: Weights = field(default_factory=dict)
+
+    def downloads(
+        self, cameras: Iterable[str], step: float
+    ) -> dict[str, tuple[ArrayRecord, Weights]]:
+        """Each camera's model as a change to what it holds, and what it will then hold.
+
+        Whatever the rounding loses is still missing next time, and is sent then.
+        """
+        downloads, encoded = {}, {}
+        for camera in cameras:
+            model, held = self.models[camera], self.held[camera]
+            if (pair := (id(model), id(held))) not in encoded:
+                record = wire.encode(model, held, step)
+                encoded[pair] = record, wire.decode(record, held)
+            downloads[camera] = encoded[pair]
+        return downloads
 
     def save(self, path: Path) -> None:
         # Cameras often have the very same model, which is then stored once.

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
-from flwr.app import ArrayRecord, RecordDict
+from flwr.app import RecordDict
 
-from orchestrator.checkpoint import Checkpoint, History, Preparation, RoundRecord
+from orchestrator.checkpoint import Checkpoint
 from orchestrator.fleet import Fleet, Replies, describe_failures
+from orchestrator.history import History, Preparation, RoundRecord
 from orchestrator.run_folder import RunFolder
 from orchestrator.screening import Student, screen, screen_all, screen_preparation, screen_student
 from parkfed import wire
@@ -36,6 +37,7 @@ class Coordinator:
     ) -> None:
         self._run = fleet.run
         self._recipe = recipe
+        self._step = recipe.federation.quantisation
         self._strategy = strategy
         self._fleet = fleet
         self._blueprint, self._start = start
@@ -77,11 +79,12 @@ class Coordinator:
 
     def collect_students(self, cameras: Sequence[str] | None = None) -> dict[str, Student]:
         """By default of all. The rounds can go on as if this had not happened."""
+        downloads = self._checkpoint.downloads(cameras or self.cameras, self._step)
         contents = {
             camera: Collect(
                 run=self._run, camera=camera, last_round=self.history.last_round_of(camera)
             ).pack({MODEL: record})
-            for camera, (record, _) in self._downloads(cameras or self.cameras).items()
+            for camera, (record, _) in downloads.items()
         }
         replies = self._ask(Collect, contents, "Collecting the students")
         trained = select(self._start, self._blueprint.is_trained)
@@ -132,7 +135,7 @@ class Coordinator:
 
     def _round(self, number: int, label: str, not_admitted: dict[str, str]) -> RoundRecord:
         began = time.perf_counter()
-        downloads = self._downloads(self._draw_cameras(number))
+        downloads = self._checkpoint.downloads(self._draw_cameras(number), self._step)
         extras = wire.encode(self._checkpoint.extras)
         contents = {
             camera: Train(
@@ -180,20 +183,6 @@ class Coordinator:
 
     def _share_of(self, cameras: int) -> int:
         return max(1, round(self._recipe.federation.participation * cameras))
-
-    def _downloads(self, cameras: Sequence[str]) -> dict[str, tuple[ArrayRecord, Weights]]:
-        """Each camera's model as a change to what it holds, and what it will then hold.
-
-        Whatever the rounding loses is still missing next time, and is sent then.
-        """
-        downloads, encoded = {}, {}
-        for camera in cameras:
-            model, held = self._checkpoint.models[camera], self._checkpoint.held[camera]
-            if (pair := (id(model), id(held))) not in encoded:
-                record = wire.encode(model, held, self._recipe.federation.quantisation)
-                encoded[pair] = record, wire.decode(record, held)
-            downloads[camera] = encoded[pair]
-        return downloads
 
     def _aggregate(self, number: int, updates: Sequence[Update]) -> None:
         saved = self._checkpoint

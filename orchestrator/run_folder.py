@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from orchestrator.checkpoint import History
+from orchestrator.history import History
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.files import check_marker, exclusively, write_atomically

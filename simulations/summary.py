@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, computed_field
 
-from orchestrator.checkpoint import Preparation, RoundRecord
+from orchestrator.history import Preparation, RoundRecord
 from orchestrator.run_folder import FORMAT_VERSION, RunFolder
 from parkfed.errors import ParkfedError
 from parkfed.metrics import Occupancy, Scores, mean_occupancy, mean_scores

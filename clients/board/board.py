@@ -31,9 +31,10 @@ class Board:
             self.faults.note(str(answers.fault))
         return answers
 
-    def spotter(self) -> Spotter:
-        """The running student, with the camera's slots."""
+    def spotter(self, *, with_slots: bool = True) -> Spotter:
+        """The running student."""
         if not (running := self.shelf.index().running):
             raise ParkfedError(f"{self.name} has no student yet. Wait for the fleet's first run.")
         file = self.bundle.slots_file
-        return self.shelf.spotter(running, read_slots(file) if file.exists() else None)
+        slots = read_slots(file) if with_slots and file.exists() else None
+        return self.shelf.spotter(running, slots)

@@ -115,7 +115,7 @@ def _memory(board: Board) -> str:
 
 def _disk(board: Board) -> str:
     free = shutil.disk_usage(board.bundle.folder).free
-    used = sum(frame.stat().st_size for frame in board.bundle.state.glob("frames/*/*.jpg"))
+    used = sum(frame.stat().st_size for frame in board.store.all_frames())
     needed = board.settings.store.max_megabytes * 1e6 - used + _ROOM_FOR_STUDENTS
     if free < needed:
         raise ParkfedError(

@@ -38,8 +38,12 @@ class FrameStore:
         earliest = time.time() - 0.9 * self._limits.max_days * _DAY
         return [frame for frame, stored, _ in self._listing(pile) if stored > earliest]
 
+    def all_frames(self) -> list[Path]:
+        """Oldest first."""
+        return sorted(self._folder.glob("*/*.jpg"), key=lambda frame: frame.name)
+
     def count(self) -> int:
-        return sum(len(list((self._folder / pile).glob("*.jpg"))) for pile in get_args(Pile))
+        return len(self.all_frames())
 
     def seconds_since_the_last(self) -> float:
         times = [stored for pile in get_args(Pile) for _, stored, _ in self._listing(pile)]
@@ -78,7 +82,7 @@ class FrameStore:
         """Or a region that is now masked could still be sent to the oracle."""
         record = self._folder / "masks.json"
         if not record.exists() or record.read_text("utf-8") != self._masks:
-            self._delete(list(self._folder.glob("*/*.jpg")))
+            self._delete(self.all_frames())
             write_atomically(record, self._masks)
 
     def sweep(self) -> None:

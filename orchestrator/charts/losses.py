@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from orchestrator.charts.curves import Curve, Pen
-from orchestrator.checkpoint import RoundRecord
+from orchestrator.history import RoundRecord
 
 _ABSURD = 1e6  # cameras report their own losses, and an axis cannot span just any
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, computed_field
 
-from orchestrator.checkpoint import RoundRecord
 from orchestrator.deployment.fleet_folder import FleetFolder
+from orchestrator.history import RoundRecord
 from orchestrator.run_folder import RunFolder
 from parkfed.tables import counted
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from orchestrator.charts.curves import Curve, Pen
-from orchestrator.checkpoint import RoundRecord
+from orchestrator.history import RoundRecord
 from simulations.comparison.results import Comparison
 from simulations.summary import Summary, mean_map50
 

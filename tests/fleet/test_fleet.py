@@ -101,6 +101,14 @@ def test_no_held_out_frame_was_trained_on(fleet):
         assert (len(trained), len(held_out) >= 4, trained & held_out) == (4, True, set())
 
 
+def test_a_board_finds_its_own_slots_and_the_run_has_the_given_ones(fleet):
+    found = fleet.run("slots", fleet.board("north"))
+    assert found.returncode == 0, found.stderr
+    fleet.wait_for(lambda: (north := fleet.reports().get("north")) and north.running_version)
+    assert Board(fleet.board("north")).spotter().slots.outlines
+    assert fleet.server.runs()[0].slots_file("south").exists()
+
+
 def test_status_shows_each_camera(fleet):
     fleet.wait_for(lambda: len(fleet.reports()) == 2)
     lines = [line.split()[:3] for line in fleet.run("status", "fleet").stdout.splitlines()]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from orchestrator.checkpoint import Checkpoint, History, Preparation, RoundRecord
+from orchestrator.checkpoint import Checkpoint
+from orchestrator.history import History, Preparation, RoundRecord
 from parkfed.errors import ParkfedError
 
 MODEL = {"b": np.arange(6, dtype=np.float32).reshape(2, 3).T, "a": np.ones(2, np.float32)}

@@ -10,7 +10,8 @@ from flwr.serverapp import strategy as flower
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.checkpoint import Checkpoint, History, Preparation
+from orchestrator.checkpoint import Checkpoint
+from orchestrator.history import History, Preparation
 from parkfed.config import PrivacyConfig, StrategyConfig
 from parkfed.errors import ParkfedError
 from parkfed.flower_internals import allow_messages

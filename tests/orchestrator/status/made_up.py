@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import yaml
 from PIL import Image
 
-from orchestrator.checkpoint import History
 from orchestrator.deployment.enrolment import init_fleet
+from orchestrator.history import History
 from orchestrator.run_folder import RunFolder
 from orchestrator.status.records import Records
 from parkfed.config import Recipe

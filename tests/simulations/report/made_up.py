@@ -1,6 +1,6 @@
 """Results that nothing was trained for."""
 
-from orchestrator.checkpoint import Preparation, RoundRecord
+from orchestrator.history import Preparation, RoundRecord
 from parkfed.config import Recipe
 from parkfed.metrics import Scores
 from simulations.comparison.results import Comparison, Newcomer
