@@ -8,7 +8,6 @@ from clients.board.board import Board
 from clients.board.pace import CheckLog
 from clients.board.post import Post
 from clients.watching.annotation import annotate
-from parkfed.config import Recipe
 from parkfed.fleet.protocol import RefusedError
 from parkfed.fleet.reports import REPORT_PATH, Briefing, CameraReport
 from parkfed.fleet.signed_requests import ServerLink
@@ -25,18 +24,17 @@ class Reporter:
         self._checks = checks
         self._link = ServerLink(board.bundle)
         self._next_picture = 0.0
-        self.recipe: Recipe | None = None
-        """The fleet's, from when the server first accepts this camera until it refuses it."""
+        self.briefing: Briefing | None = None
+        """The latest, from when the server first accepts this camera until it refuses it."""
 
     def report(self) -> None:
         report = self._describe().model_dump_json().encode()
         try:
-            briefing = self._link.ask(REPORT_PATH, Briefing, report)
+            self.briefing = self._link.ask(REPORT_PATH, Briefing, report)
         except RefusedError:
-            self.recipe = None
+            self.briefing = None
             raise
-        self.recipe = briefing.recipe
-        self._board.bundle.take_certificate(briefing.certificate)
+        self._board.bundle.take_certificate(self.briefing.certificate)
 
     def _describe(self) -> CameraReport:
         board, checks, sighting = self._board, self._checks, self._post.sighting
@@ -44,7 +42,7 @@ class Reporter:
         wants_training = not versions or checks.calls_for_training(
             versions[-1].created.timestamp(), board.settings.checks
         )
-        ready = bool(self.recipe and syllabus.is_ready(board.store, self.recipe))
+        ready = bool(self.briefing and syllabus.is_ready(board.store, self.briefing.recipe))
         return CameraReport(
             release=version("parkfed"),
             picture_state=sighting.picture_state if sighting else "missing",

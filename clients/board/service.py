@@ -27,8 +27,8 @@ def run_camera(board: Board, stop: Event) -> None:
         reporter = Reporter(board, post, checks.log)
 
         def spot_check() -> None:
-            if recipe := reporter.recipe:
-                checks.check_if_due(recipe)
+            if briefing := reporter.briefing:
+                checks.check_if_due(briefing.recipe)
 
         def repeat(chore: Callable[[], None], pause: float) -> None:
             while not stop.is_set():
@@ -38,7 +38,7 @@ def run_camera(board: Board, stop: Event) -> None:
 
         chores = [
             (lambda: post.watch(stop), 5),
-            (lambda: run_supernode(bundle, lambda: reporter.recipe is not None, stop), 2),
+            (lambda: run_supernode(bundle, lambda: reporter.briefing, stop), 2),
             (post.take_up_changes, 1),
             (reporter.report, SECONDS_BETWEEN_REPORTS),
             (spot_check, 1),

@@ -1,6 +1,7 @@
 """Flower's SuperNode, which takes the camera's part in training."""
 
 import sys
+import time
 from collections.abc import Callable
 from threading import Event
 
@@ -12,11 +13,14 @@ from parkfed.fleet.addresses import LOOPBACK, free_port
 from parkfed.fleet.bundle import Bundle
 from parkfed.fleet.children import running
 from parkfed.fleet.keys import key_bytes
+from parkfed.fleet.reports import Briefing
+
+_SECONDS_TO_CONNECT, _SECONDS_TO_RECONNECT = 120, 30
 
 
-def run_supernode(bundle: Bundle, is_welcome: Callable[[], bool], stop: Event) -> None:
+def run_supernode(bundle: Bundle, briefing: Callable[[], Briefing | None], stop: Event) -> None:
     """Until it ends, as it does when the server restarts or still counts it as connected."""
-    if not is_welcome():  # a report is refused with the reason, and a SuperNode without
+    if not briefing():  # a report is refused with the reason, and a SuperNode without
         return
     home = bundle.state / "flower"
     key_file = home / "node-key"
@@ -29,5 +33,9 @@ def run_supernode(bundle: Bundle, is_welcome: Callable[[], bool], stop: Event) -
     environment = {BUNDLE_VARIABLE: bundle.folder, "FLWR_HOME": home}
     server = bundle.identity().server.rpartition(":")[0].strip("[]")
     with running(command, environment, sys.stderr.buffer, peer=server) as node:
-        while node.poll() is None and is_welcome() and not stop.wait(1):
-            pass
+        deadline = time.monotonic() + _SECONDS_TO_CONNECT
+        while node.poll() is None and not stop.wait(1) and (latest := briefing()):
+            if latest.node_online:
+                deadline = max(deadline, time.monotonic() + _SECONDS_TO_RECONNECT)
+            elif time.monotonic() > deadline:
+                return  # after a TLS timeout it gives up for good, but does not exit

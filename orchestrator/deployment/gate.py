@@ -14,6 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from orchestrator.deployment.fleet_folder import FleetFolder
+from orchestrator.deployment.superlink import SuperLink
 from orchestrator.status.records import Records
 from parkfed.errors import ParkfedError
 from parkfed.fleet import reports
@@ -33,10 +34,10 @@ MAX_CALL_BYTES = 16 * 2**20  # Flower cuts arrays into pieces of 5 MB
 _PASSED_HEADERS = ("flwr-", "content-type", "accept")
 
 
-def build_gate(fleet: FleetFolder, records: Records, superlink: str) -> Starlette:
+def build_gate(fleet: FleetFolder, records: Records, superlink: SuperLink) -> Starlette:
     trust = ssl.create_default_context(cafile=fleet.credentials.authority_file)
     upstream = httpx.AsyncClient(
-        base_url=f"https://{superlink}", verify=trust, trust_env=False, timeout=60
+        base_url=f"https://{superlink.address}", verify=trust, trust_env=False, timeout=60
     )
 
     def forwarder(path: str) -> Callable[[Request], Awaitable[Response]]:
@@ -65,6 +66,10 @@ def build_gate(fleet: FleetFolder, records: Records, superlink: str) -> Starlett
             raise
         return camera, body
 
+    def brief(camera: Member) -> Response:
+        recipe, is_online = fleet.charter().recipe, camera.name in superlink.connected
+        return _json(Briefing(recipe=recipe, certificate=camera.pem, node_online=is_online))
+
     async def report(request: Request) -> Response:
         camera, body = await from_camera(request)
         try:
@@ -75,11 +80,11 @@ def build_gate(fleet: FleetFolder, records: Records, superlink: str) -> Starlett
         if not (settings and settings.share_pictures):
             heard = heard.model_copy(update={"picture": None})
         await run_in_threadpool(records.add, camera.name, heard)
-        return _json(Briefing(recipe=fleet.charter().recipe, certificate=camera.pem))
+        return brief(camera)
 
     async def briefing(request: Request) -> Response:
         camera, _ = await from_camera(request)
-        return _json(Briefing(recipe=fleet.charter().recipe, certificate=camera.pem))
+        return brief(camera)
 
     async def oracle_briefing(request: Request) -> Response:
         charter = fleet.charter()

@@ -83,7 +83,8 @@ class _Server:
             self._certificate = certificate
             for reload in self._reloaders:
                 reload()
-        return self._link.follow_roster()
+        self._link.follow_roster()
+        return self._link.connected
 
     def train(self, stop: Event) -> bool:
         """Whether the run finished. `flwr run` exits 0 either way."""
@@ -110,7 +111,7 @@ def _services(fleet: FleetFolder) -> Iterator[_Server]:
         tls = None if is_loopback(page.host) else own
         password = fleet.status_password_file.read_text("utf-8").strip() if tls else None
         reloaders = [
-            enter(serve_web(build_gate(fleet, records, link.address), host, settings.port, own)),
+            enter(serve_web(build_gate(fleet, records, link), host, settings.port, own)),
             enter(serve_web(build_status_app(fleet, records, password), page.host, page.port, tls)),
         ]
         log.info("Cameras connect to %s", host_and_port(settings.server, settings.port))

@@ -29,14 +29,15 @@ class SuperLinkLostError(ParkfedError):
 class SuperLink:
     def __init__(self, fleet: FleetFolder, address: str) -> None:
         self.address = address
+        self.connected: set[str] = set()
         self._fleet = fleet
         self._registry = NodeRegistry(address, fleet.credentials.authority_file.read_bytes())
 
-    def follow_roster(self) -> set[str]:
-        """Register who is enrolled, and no one else. Returns the cameras that are connected."""
+    def follow_roster(self) -> None:
+        """Register who is enrolled, and no one else. Note which cameras are connected."""
         names = {each.key: name for name, each in self._fleet.charter().roster.enrolled.items()}
         try:
-            return {names[key] for key in self._registry.keep_only(names.keys())}
+            self.connected = {names[key] for key in self._registry.keep_only(names.keys())}
         except httpx.TransportError as error:
             raise SuperLinkLostError("Flower's SuperLink does not answer.") from error
 

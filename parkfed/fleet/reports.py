@@ -69,6 +69,8 @@ class Briefing(_Part):
     """With the oracle's address."""
     certificate: str
     """The asker's latest, so that a renewal needs no visit to a board."""
+    node_online: bool = False
+    """Whether the SuperLink counts the asker's SuperNode as connected."""
 
 
 class OracleBriefing(Briefing):
