@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import drift, fleets, growth, inference, slots, training, watching, whole_job
+from benchmarks import (
+    commands,
+    drift,
+    fleets,
+    growth,
+    inference,
+    slots,
+    training,
+    watching,
+    whole_job,
+)
 from benchmarks.bench import Bench, Row, Side
 
 BENCHMARKS = {
@@ -24,6 +34,7 @@ BENCHMARKS = {
     "memory": growth.camera_memory,
     "cameras": growth.cameras,
     "frames": growth.frames,
+    "commands": commands.each_command,
     "fleet": fleets.against_simulation,
     "drift": drift.recovery,
     "watch": watching.watch,

@@ -1,4 +1,4 @@
-"""Time and memory as the work grows, and what the light commands take."""
+"""Time and memory as the work grows."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,32 +27,24 @@ _SMALL = {
 def cameras(bench: Bench) -> Iterator[Row]:
     """A short schedule from scratch, so that whatever grows beside the training shows."""
     for count in (9, 30, 90):
-        recipe = _write_recipe(
-            bench, {"data.rendered.cameras": count, "data.rendered.train_frames": 2}
-        )
-        out = bench.folder / f"{count}"
-        yield from _rows(
-            f"{count} cameras in process", run_parkfed(["simulate", recipe, "--out", out])
-        )
-        out = bench.folder / f"{count}-ray"
-        cost = run_on_ray({"recipe": recipe, "out": out}, nodes=count)
-        Summary.read(RunFolder.open(out))  # `flwr run` exits 0 even if the run failed
-        yield from _rows(f"{count} cameras on Ray", cost)
+        changes = {"data.rendered.cameras": count, "data.rendered.train_frames": 2}
+        yield from _in_both_runtimes(bench, f"{count} cameras", changes, nodes=count)
 
 
 def frames(bench: Bench) -> Iterator[Row]:
     for count in (20, 200):
-        recipe = _write_recipe(bench, {"data.rendered.train_frames": count})
-        out = bench.folder / f"{count}"
-        yield from _rows(
-            f"{count} frames a camera", run_parkfed(["simulate", recipe, "--out", out])
-        )
-    pictures = [frame for split in bench.dataset.cameras.values() for frame in split.train]
-    predict = ["predict", out, "--camera", "camera1"]
-    run_parkfed([*predict, pictures[0]])  # converts the student
-    for count in (1, len(pictures)):
-        yield from _rows(f"predict, {count} frames", run_parkfed([*predict, *pictures[:count]]))
-    yield Row("parkfed --help", "s", Side(min(run_parkfed(["--help"]).seconds for _ in range(3))))
+        changes = {"data.rendered.train_frames": count}
+        yield from _in_both_runtimes(bench, f"{count} frames a camera", changes, nodes=9)
+
+
+def _in_both_runtimes(
+    bench: Bench, work: str, changes: dict[str, int], nodes: int
+) -> Iterator[Row]:
+    recipe, out = _write_recipe(bench, changes), bench.folder / work
+    yield from _rows(f"{work}, in process", run_parkfed(["simulate", recipe, "--out", out / "own"]))
+    cost = run_on_ray({"recipe": recipe, "out": out / "ray"}, nodes)
+    Summary.read(RunFolder.open(out / "ray"))  # `flwr run` exits 0 even if the run failed
+    yield from _rows(f"{work}, on Ray", cost)
 
 
 def camera_memory(bench: Bench) -> Iterator[Row]:
