@@ -31,7 +31,16 @@ def each_command(bench: Bench) -> Iterator[Row]:
     yield _row("export --int8", "export", *student, "--int8")
 
     (file := bench.folder / "recipe.yaml").write_text(to_yaml(recipe), encoding="utf-8")
-    options = ["--strategies", "local,fedavg", "--seeds", 1, "--out", bench.folder / "compared"]
+    options = [
+        "--strategies",
+        "local,fedavg",
+        "--seeds",
+        1,
+        "--newcomer-seeds",
+        0,
+        "--out",
+        bench.folder / "compared",
+    ]
     yield _row("compare, two strategies", "compare", file, *options)
     for count in (2, 1000):
         fleet, cameras = bench.folder / f"fleet-{count}", {f"c{n}": "/frames" for n in range(count)}

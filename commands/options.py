@@ -10,7 +10,7 @@ RecipeName = Annotated[
     str | None,
     Argument(
         metavar="[RECIPE]",
-        help="demo (the default), cnrpark, fast, paper, ndispark, folders, or a YAML file.",
+        help="demo (the default), cnrpark, fast, occupancy, paper, ndispark, folders, or a YAML file.",
     ),
 ]
 Data = Annotated[

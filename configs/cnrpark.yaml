@@ -3,11 +3,3 @@ data:
   kind: cnrpark
   # Overcast, sunny and rainy days that are never trained on.
   test_days: [2015-11-20, 2015-11-25, 2015-11-27, 2016-01-08, 2016-01-15]
-student:
-  image_size: 896  # the far rows are small, and overlap
-training:
-  steps: 16  # more only learn the oracle's mistakes
-  crop_size: 320
-  augment:
-    foliage: 0.2  # trees hide some slots
-strategy: finetune

@@ -2,17 +2,11 @@
 extends: cnrpark
 labels:
   frames: 1
-  repair: false
-student:
-  image_size: 640
 training:
   steps: 10
   batch_size: 2
   crop_size: 192
   learning_rate: 0.006
-  augment:
-    foliage: 0
-strategy: fedavg
 scoring:
   oracle: false
   occupancy: false

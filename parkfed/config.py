@@ -98,8 +98,8 @@ class LabelsConfig(Section):
     """How many of its frames each camera has the oracle label."""
     min_score: Share = 0.7
     """The oracle's boxes from this score up are the student's targets."""
-    repair: bool = True
-    """So are its weaker boxes, where it finds a car in the same place in another frame."""
+    repair: bool = False
+    """Also teach its weaker boxes, where it finds a car in the same place in another frame."""
 
 
 class StudentConfig(Section):

@@ -27,7 +27,9 @@ def setting_rows(model=Recipe, prefix=""):
             yield from setting_rows(section, f"{prefix}{name}.{each}")
 
 
-@pytest.mark.parametrize(("title", "model"), [("Settings", Recipe), ("Fleet settings", FleetSettings)])
+@pytest.mark.parametrize(
+    ("title", "model"), [("Settings", Recipe), ("Fleet settings", FleetSettings)]
+)
 def test_each_settings_table_is_its_schema(title, model):
     section = (ROOT / "docs/configuration.md").read_text().partition(f"## {title}\n")[2]
     lines = section.partition("\n## ")[0].splitlines()

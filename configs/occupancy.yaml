@@ -1,0 +1,13 @@
+# CNRPark-EXT again, for telling free slots: it finds more of the small and the hidden cars,
+# and fits the boxes less well. See docs/slots.md.
+extends: cnrpark
+labels:
+  repair: true
+student:
+  image_size: 896  # the far rows are small, and overlap
+training:
+  steps: 16  # more only learn the oracle's mistakes
+  crop_size: 320
+  augment:
+    foliage: 0.2  # trees hide some slots
+strategy: finetune
