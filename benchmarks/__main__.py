@@ -69,7 +69,7 @@ def _markdown(row: Row) -> str:
         return [amount, f"{side.map50:.3f}" if side and side.map50 is not None else ""]
 
     ratio = f"{row.peer.amount / row.ours.amount:.1f}x" if row.peer else ""
-    if row.peer and (row.ours.map50 or 1) < (row.peer.map50 or 0):
+    if row.peer and row.ours.map50 is not None and row.ours.map50 < (row.peer.map50 or 0):
         ratio += ", less accurate"
     return f"| {' | '.join([row.work, *cells(row.ours), *cells(row.peer), ratio])} |"
 

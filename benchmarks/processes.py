@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ import psutil
 from huggingface_hub.constants import HF_HOME
 
 from parkfed.files import cache_dir
+from parkfed.fleet.addresses import free_port
 
 PROJECT = Path(__file__).parent.parent
 PROGRAMS = Path(sys.executable).parent
@@ -55,17 +55,14 @@ def empty_label_store(cache_home: Path) -> Path:
 
 def run_on_ray(run_config: Mapping[str, object], nodes: int) -> Cost:
     """`flwr run .` with a SuperLink of its own, which is stopped afterwards."""
-    with TemporaryDirectory() as home, socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-        free.close()
+    with TemporaryDirectory() as home:
         # Without this file in its home, Ray asks the cloud providers' metadata addresses.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
         environment = _environment() | {
             _MARK: home,
             "HOME": home,
             "FLWR_HOME": home,
-            "FLWR_LOCAL_SUPERLINK_HTTP_API_PORT": str(port),
+            "FLWR_LOCAL_SUPERLINK_HTTP_API_PORT": str(free_port()),
             "XDG_CACHE_HOME": str(cache_dir().parent),
         }
         settings = " ".join(f"{key}={json.dumps(str(value))}" for key, value in run_config.items())

@@ -26,7 +26,7 @@ class Tally:
 
 def found_slots(bench: Bench) -> Iterator[Row]:
     run, start = bench.folder / "run", f"student.weights={bench.weights}"
-    run_parkfed(["simulate", "cnrpark", "--data", bench.data, "--set", start, "--out", run])
+    run_parkfed(["simulate", "occupancy", "--data", bench.data, "--set", start, "--out", run])
     tallies = []
     for camera, split in bench.dataset.cameras.items():
         found, truth = (

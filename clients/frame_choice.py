@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from parkfed.detections import Floats
-from parkfed.frames import UnreadableFrameError, read_thumbnail
+from parkfed.frames import UnreadableFrameError, evenly_spaced, read_thumbnail
 
 _THUMBNAIL_WH = (64, 48)
 _MAX_CANDIDATES = 256  # evenly spaced in time; more would cost time and add little variety
@@ -24,10 +24,7 @@ class Choice:
 def choose_frames(frames: Sequence[Path], count: int | Literal["all"]) -> Choice:
     """The frames that together best stand for all: full and empty, morning and dusk."""
     if count != "all":
-        candidates = min(len(frames), max(_MAX_CANDIDATES, count))
-        frames = [
-            frames[i] for i in np.linspace(0, len(frames) - 1, candidates).round().astype(int)
-        ]
+        frames = evenly_spaced(frames, max(_MAX_CANDIDATES, count))
     readable, looks, skipped = [], [], []
     for frame in frames:
         try:

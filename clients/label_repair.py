@@ -22,7 +22,7 @@ def repaired(labels: Mapping[Path, Detections], min_score: float) -> dict[Path, 
     for frame, boxes in labels.items():
         seen = [labels[other].above(_NOISE) for other in witnesses if other != frame]
         weak = boxes[boxes.scores < min_score].above(_NOISE)
-        likely = _vouched_for(weak, Detections.concatenate([Detections.of(), *seen]), min_score)
+        likely = _vouched_for(weak, Detections.concatenate(seen), min_score)
         targets[frame] = _with_those_that_stand_apart(boxes.above(min_score), likely.best_first())
     return targets
 

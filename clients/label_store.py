@@ -7,7 +7,8 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from parkfed.detections import Detections
-from parkfed.files import check_format_version, write_atomically
+from parkfed.files import write_atomically
+from parkfed.format_versions import check_format_version
 from parkfed.frames import UnreadableFrameError
 
 FORMAT_VERSION = 1

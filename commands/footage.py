@@ -5,12 +5,11 @@ from pathlib import Path
 from orchestrator.run_folder import RunFolder
 from parkfed.errors import ParkfedError
 from parkfed.frames import find_frames
-from parkfed.natural_order import natural_key
 from simulations.datasets.loading import load_dataset
 
 
 def frames_in(folder: Path) -> list[Path]:
-    if not (frames := sorted(find_frames(folder), key=natural_key)):
+    if not (frames := find_frames(folder)):
         raise ParkfedError(f"{folder} has no picture. Point --frames at a folder of them.")
     return frames
 
@@ -19,4 +18,6 @@ def training_frames(run: RunFolder, camera: str) -> list[Path]:
     if run.history():
         raise ParkfedError("A real fleet's frames stay on its boards. Give some with --frames.")
     recipe = run.recipe()
-    return list(load_dataset(recipe.data, recipe.classes).cameras[camera].train)
+    if camera not in (cameras := load_dataset(recipe.data, recipe.classes).cameras):
+        raise ParkfedError(f"The run's data no longer has {camera}. Give frames with --frames.")
+    return list(cameras[camera].train)

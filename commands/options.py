@@ -10,7 +10,7 @@ RecipeName = Annotated[
     str | None,
     Argument(
         metavar="[RECIPE]",
-        help="demo (the default), cnrpark, fast, occupancy, paper, ndispark, folders, or a YAML file.",
+        help="A YAML file, or demo (default), cnrpark, fast, occupancy, paper, ndispark, folders.",
     ),
 ]
 Data = Annotated[
@@ -25,6 +25,9 @@ Run = Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")]
 FleetPath = Annotated[Path, Argument(metavar="FLEET", help="The folder that `init` wrote.")]
 BundlePath = Annotated[Path, Argument(metavar="BUNDLE", help="This camera's bundle.")]
 CameraName = Annotated[str, Option("--camera", metavar="NAME", help="Whose student to use.")]
+SlotsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Slots to use in place of the run's own.")
+]
 TeacherStart = Annotated[
     str | None,
     Option(

@@ -12,10 +12,12 @@ def oracle(
     recipe: RecipeName = None,
     bundle: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Serve a fleet, over TLS, from its oracle-bundle."),
+        Option(
+            metavar="DIR", help="A fleet's oracle-bundle, which brings TLS, the host and the port."
+        ),
     ] = None,
     host: Annotated[
-        str, Option(help="The address to listen on. Without --bundle there is no TLS or login.")
+        str, Option(help="The address to listen on. There is no TLS or login: trust its network.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 50051,
     settings: Settings = None,
@@ -32,12 +34,15 @@ def oracle(
     no_serve: Annotated[bool, Option("--no-serve", help="Stop after fine-tuning.")] = False,
 ) -> None:
     """Serve a recipe's teacher over gRPC until interrupted, after fine-tuning it if asked."""
+    is_tuning = any([training_sets, save, teacher_start, teacher_architecture, epochs, no_serve])
     if bundle:
         from orchestrator.deployment.fleet_oracle import serve_from_bundle
         from parkfed.fleet.bundle import Bundle
 
-        if recipe or training_sets:
-            raise ParkfedError("With --bundle the recipe is the fleet's. Change it with --set.")
+        if recipe or is_tuning:
+            raise ParkfedError(
+                "With --bundle the recipe is the fleet's, and only --set changes it."
+            )
         serve_from_bundle(Bundle.open(bundle), settings or (), stop_event())
         return
 
@@ -51,7 +56,7 @@ def oracle(
         tuning = FineTuning(teacher_start, teacher_architecture, epochs)
         fine_tune(loaded, tuning, read_training_sets(training_sets, loaded.classes), save)
         loaded = changed(loaded, {"oracle.teacher": str(save)})
-    elif any([training_sets, save, teacher_start, teacher_architecture, epochs, no_serve]):
+    elif is_tuning:
         raise ParkfedError("Fine-tuning needs both --fine-tune DIR and --save FILE.pt.")
     if no_serve:
         return

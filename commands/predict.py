@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from commands.options import CameraName, Run
+from commands.options import CameraName, Run, SlotsFile
 
 
 def predict(
@@ -14,9 +14,7 @@ def predict(
         float | None,
         Option(metavar="S", min=0, max=1, help="By default the run's student.min_score."),
     ] = None,
-    slots: Annotated[
-        Path | None, Option(metavar="FILE", help="Slots to use in place of the run's own.")
-    ] = None,
+    slots: SlotsFile = None,
     runtime: Annotated[
         Literal["auto", "torch", "openvino", "onnx", "ncnn", "tensorrt"],
         Option(help="auto is the fastest that is installed."),

@@ -1,11 +1,12 @@
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from commands.options import FleetPath
 
 
 def status(
-    fleet: Annotated[Path, Argument(metavar="FLEET", help="The fleet's folder.")],
+    fleet: FleetPath,
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the table.")] = False,
 ) -> None:
     """Show a fleet's cameras and its latest run. The server need not be running."""

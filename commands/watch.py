@@ -1,13 +1,12 @@
 import os
-import signal
 import sys
 from pathlib import Path
-from threading import Event
 from typing import Annotated
 
 from typer import Argument, Option
 
-from commands.options import CameraName, Run
+from commands.options import CameraName, Run, SlotsFile
+from commands.signals import stop_event
 
 _SOURCE, _MQTT = "PARKFED_SOURCE", "PARKFED_MQTT"
 
@@ -19,9 +18,7 @@ def watch(
         Argument(metavar="SOURCE", envvar=_SOURCE, help="A stream, a camera, a video or a folder."),
     ],
     camera: CameraName,
-    slots: Annotated[
-        Path | None, Option(metavar="FILE", help="Slots to use in place of the run's own.")
-    ] = None,
+    slots: SlotsFile = None,
     video: Annotated[
         Path | None, Option(metavar="FILE", help="Write an annotated video, as a new .mp4 file.")
     ] = None,
@@ -52,9 +49,7 @@ def watch(
     config = validate(WatchConfig, {key: value for key, _, value in pairs}, "--set")
     watcher = Watcher(config, TrainedCamera(run, camera, slots=slots).spotter)
     frames = open_source(source, interval=config.interval, follow=follow)
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_event()
     with Outputs() as outputs:
         if mqtt:
             outputs.add_mqtt(mqtt, camera)

@@ -9,13 +9,14 @@ from typing import Any, Self
 from orchestrator.history import History
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import check_marker, exclusively, write_atomically
+from parkfed.files import exclusively, write_atomically
+from parkfed.format_versions import check_marker
 from parkfed.recipes import load_recipe, to_yaml
 from parkfed.student.runtimes import StudentCard
 
 FORMAT_VERSION = 1
 _MARKER = "run.json"
-_FREE_TO_CHANGE = ("address", "timeout", "round_timeout")  # they do not affect the result
+_FREE_TO_CHANGE = {"oracle": {"address", "timeout"}, "federation": {"round_timeout"}}
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class RunFolder:
         if not (path / _MARKER).exists():
             if path.exists() and (path.is_file() or any(path.iterdir())):
                 raise ParkfedError(f"{path} exists and is not a run. Choose another --out.")
-        elif run.checkpoint_file.exists() or run.summary_file.exists():
+        elif cls.open(path).checkpoint_file.exists() or run.card_file.exists():
             if not resume:
                 raise ParkfedError(f"{path} holds a run. Add --resume, or choose another --out.")
-            if key := cls.open(path).changed_setting(recipe):
+            if key := run.changed_setting(recipe):
                 raise ParkfedError(
                     f"{path} was started with another {key}. "
                     "Resume it with the same settings, or choose another --out."
@@ -57,7 +58,9 @@ class RunFolder:
 
     def changed_setting(self, recipe: Recipe) -> str | None:
         """The first in which `recipe` would give another result than this run's."""
-        return _first_difference(self.recipe().model_dump(), recipe.model_dump())
+        return _first_difference(
+            *(r.model_dump(exclude=_FREE_TO_CHANGE) for r in (self.recipe(), recipe))
+        )
 
     @property
     def recipe_file(self) -> Path:
@@ -136,7 +139,7 @@ class RunFolder:
 def _first_difference(before: dict[str, Any], after: dict[str, Any]) -> str | None:
     for key in before | after:
         old, new = before.get(key), after.get(key)
-        if old != new and key not in _FREE_TO_CHANGE:
+        if old != new:
             both_sections = isinstance(old, dict) and isinstance(new, dict)
             if not both_sections:
                 return key

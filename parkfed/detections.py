@@ -15,6 +15,11 @@ MIN_SCORE = 0.01
 MAX_BOXES = 300
 
 
+def xyxy_of(centres_xy: Floats, sizes_wh: Floats) -> Floats:
+    halves = sizes_wh / np.float32(2)
+    return np.hstack([centres_xy - halves, centres_xy + halves])
+
+
 @dataclass(frozen=True, eq=False)
 class Detections:
     """Boxes in the pixels of an upright frame.
@@ -41,6 +46,7 @@ class Detections:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        parts = parts or [cls.of()]
         return cls(
             np.concatenate([part.xyxy for part in parts]),
             np.concatenate([part.scores for part in parts]),
@@ -60,6 +66,10 @@ class Detections:
     @property
     def sizes_wh(self) -> Floats:
         return self.xyxy[:, 2:] - self.xyxy[:, :2]
+
+    @property
+    def xywh(self) -> Floats:
+        return np.hstack([self.xyxy[:, :2], self.sizes_wh])
 
     @property
     def areas(self) -> Floats:
@@ -103,8 +113,9 @@ class Detections:
         """
         if not len(self):
             return self
-        xywh = np.hstack([self.xyxy[:, :2], self.sizes_wh])
-        indices = cv2.dnn.NMSBoxesBatched(xywh, self.scores, self.class_ids, min_score, min_iou)  # type: ignore[arg-type]
+        indices = cv2.dnn.NMSBoxesBatched(
+            self.xywh, self.scores, self.class_ids, min_score, min_iou
+        )  # type: ignore[arg-type]
         kept = self[np.asarray(indices, int)]
         same_class = kept.class_ids[:, None] == self.class_ids
         voters = same_class & (kept.iou(self) > min(min_iou, 0.999))

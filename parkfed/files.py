@@ -1,7 +1,6 @@
 """Where files go, and how they are written so that a crash leaves the old ones whole."""
 
 import hashlib
-import json
 import os
 import shutil
 import uuid
@@ -15,7 +14,7 @@ from parkfed.errors import ParkfedError
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "parkfed"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "parkfed").absolute()
 
 
 def write_atomically(path: Path, content: bytes | str, *, private: bool = False) -> None:
@@ -80,20 +79,3 @@ def is_locked(lock_file: Path) -> bool:
 def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def check_marker(marker: Path, supported: int, refusal: str) -> None:
-    """`marker` is the JSON file that says what kind of folder this is, and in which format."""
-    try:
-        version = int(json.loads(marker.read_bytes())["format_version"])
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
-        raise ParkfedError(refusal) from error
-    check_format_version(version, supported, marker.parent)
-
-
-def check_format_version(found: int, supported: int, path: Path) -> None:
-    if found > supported:
-        raise ParkfedError(
-            f"{path} has format version {found}, and this parkfed reads up to {supported}. "
-            "Upgrade parkfed."
-        )

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from parkfed.errors import ParkfedError, first_line
 from parkfed.library_switches import usable_cores
+from parkfed.natural_order import natural_key
 
 Result = TypeVar("Result")
 Pixels = NDArray[np.uint8]
@@ -41,12 +42,14 @@ def is_litter(relative_path: Path) -> bool:
 
 
 def find_frames(folder: Path) -> list[Path]:
-    """Every picture below `folder`, in order of path."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES and not is_litter(path.relative_to(folder))
-    )
+    """Every picture below `folder`, in natural order of path."""
+    pictures = (path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted((p for p in pictures if not is_litter(p.relative_to(folder))), key=natural_key)
+
+
+def evenly_spaced(frames: Sequence[Path], at_most: int) -> list[Path]:
+    indices = np.linspace(0, len(frames) - 1, min(len(frames), at_most))
+    return [frames[index] for index in indices.round().astype(int)]
 
 
 def read_frame(source: Path | str | bytes) -> Pixels:

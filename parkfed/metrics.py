@@ -131,7 +131,7 @@ def _run(truth: COCO, found: COCO, iou_thresholds: Sequence[float] = ()) -> COCO
 def _dataset(frames: Sequence[Detections]) -> COCO:
     annotations: list[dict[str, Any]] = []
     for image, boxes in enumerate(frames):
-        xywh = np.hstack([boxes.xyxy[:, :2], boxes.sizes_wh]).tolist()
+        xywh = boxes.xywh.tolist()
         for box, score, class_id in zip(xywh, boxes.scores, boxes.class_ids, strict=True):
             annotations.append(
                 {

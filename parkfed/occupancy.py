@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from parkfed.config import StudentConfig
-from parkfed.detections import MIN_SCORE, Detections, Floats
+from parkfed.detections import MIN_SCORE, Detections, Floats, xyxy_of
 from parkfed.overlap import shared_area
 
 _Indices = NDArray[np.intp]
@@ -56,8 +56,8 @@ def _usual_boxes(
 ) -> Detections:
     """A car's box in each slot. Outlines may mark a bay or a bonnet: the sure cars tell which."""
     ratios = cars.sizes_wh / bounds.sizes_wh[slots].clip(1e-6)
-    halves = bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1) / 2
-    return Detections.of(np.hstack([centres_xy - halves, centres_xy + halves]))
+    sizes_wh = bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1)
+    return Detections.of(xyxy_of(centres_xy, sizes_wh))
 
 
 def _evidence_needed(at_half_full: float, taken: int, slots: int) -> float:

@@ -37,7 +37,7 @@ def parking_places(frames: Sequence[Detections]) -> Detections:
     for candidate in _busiest_first([_staying(frames, index) for index in range(len(frames))]):
         if len(candidate.frames) >= min_frames and not any(p.rules_out(candidate) for p in places):
             places.append(candidate)
-    return _joined([place.box for place in places])
+    return Detections.concatenate([place.box for place in places])
 
 
 def in_reading_order(places: Detections) -> Detections:
@@ -58,13 +58,15 @@ def in_reading_order(places: Detections) -> Detections:
 
 def _staying(frames: Sequence[Detections], index: int) -> Detections:
     """The boxes of a frame that the frame before or after it has too."""
-    neighbours = _joined([frames[i] for i in (index - 1, index + 1) if 0 <= i < len(frames)])
+    neighbours = Detections.concatenate(
+        [frames[i] for i in (index - 1, index + 1) if 0 <= i < len(frames)]
+    )
     return frames[index][frames[index].iou(neighbours).max(axis=1, initial=0) >= _SAME_CAR_IOU]
 
 
 def _busiest_first(frames: Sequence[Detections]) -> Iterator[_Place]:
     """Takes the densest group of boxes out, again and again."""
-    boxes = _joined(frames)
+    boxes = Detections.concatenate(frames)
     frame_of = np.repeat(np.arange(len(frames)), [len(each) for each in frames])
     density = sum((_closeness(boxes, each) for each in frames), np.zeros(len(boxes)))
     while len(boxes):
@@ -79,7 +81,3 @@ def _busiest_first(frames: Sequence[Detections]) -> Iterator[_Place]:
 def _closeness(boxes: Detections, others: Detections) -> Floats:
     overlaps = boxes.iou(others)
     return np.asarray(np.where(overlaps > _SAME_PLACE_IOU, overlaps, 0) @ others.scores, np.float32)
-
-
-def _joined(parts: Sequence[Detections]) -> Detections:
-    return Detections.concatenate([Detections.of(), *parts])

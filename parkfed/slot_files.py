@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveInt, TypeAdapter
 
 from parkfed.errors import ParkfedError
-from parkfed.files import check_format_version, write_atomically
+from parkfed.files import write_atomically
+from parkfed.format_versions import check_format_version
 from parkfed.slots import Slots
 from parkfed.user_files import Record, blaming, read_json, read_table
 

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.frames import Pixels, UnreadableFrameError, map_frames, size_wh_of
+from parkfed.frames import Pixels, UnreadableFrameError, evenly_spaced, map_frames, size_wh_of
 from parkfed.parking_places import in_reading_order, parking_places
 from parkfed.progress import progress
 from parkfed.slots import Slots
@@ -42,10 +40,10 @@ def _look_at(spotter: Spotter, frames: Sequence[Path]) -> list[tuple[tuple[int, 
     def look(pixels: Pixels) -> tuple[tuple[int, int], Detections]:
         return size_wh_of(pixels), spotter.predictor.detect(pixels, spotter.config.min_score)
 
-    spaced = np.linspace(0, len(frames) - 1, min(len(frames), MAX_FRAMES)).round().astype(int)
+    spaced = evenly_spaced(frames, MAX_FRAMES)
     seen = []
     with progress("Looking for parked cars", len(spaced)) as advance:
-        for result in map_frames(look, (frames[index] for index in spaced)):
+        for result in map_frames(look, spaced):
             if isinstance(result, UnreadableFrameError):
                 log.warning("Skipped a frame. %s", result)
             else:

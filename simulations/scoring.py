@@ -11,8 +11,9 @@ import numpy as np
 
 from clients.label_store import LabelStore
 from parkfed.config import Recipe
-from parkfed.detections import Detections
+from parkfed.detections import Detections, Floats
 from parkfed.drawing import ORACLE_COLOUR, STUDENT_COLOUR, draw_panel
+from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, UnreadableFrameError, read_frame, read_size_wh, size_wh_of
 from parkfed.metrics import Case, Scores, evaluate
 from parkfed.slots import Slots
@@ -37,12 +38,18 @@ class Exam:
     slots: Slots | None
 
     def mark(self, found: Mapping[Path, Detections], min_score: float) -> Scores | None:
-        slots = self.slots
         cases = [
-            Case(truth, found[frame], slots.centres_xy(read_size_wh(frame)) if slots else None)
+            Case(truth, found[frame], self._slot_centres_xy(frame))
             for frame, truth in self.answers.items()
         ]
         return evaluate(cases, min_score)
+
+    def _slot_centres_xy(self, frame: Path) -> Floats | None:
+        try:
+            return self.slots.centres_xy(read_size_wh(frame)) if self.slots else None
+        except ParkfedError as error:  # the other scores are still good
+            log.warning("%s gets no monitored score. %s", frame, error)
+            return None
 
     def busiest_frame(self) -> Path:
         return max(self.answers, key=lambda frame: len(self.answers[frame]))

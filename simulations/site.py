@@ -1,5 +1,6 @@
 """Hands the ClientApp its cameras from a dataset."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -22,6 +23,8 @@ from simulations.hostile import Hostile
 from strategies.base import Strategy
 from strategies.pooled import Pooled
 from strategies.registry import find_class, strategy_of
+
+log = logging.getLogger(__name__)
 
 POOL = "pooled"
 
@@ -96,6 +99,8 @@ def _camera(name: str, dataset: Dataset, recipe: Recipe, folder: RunFolder) -> S
 def _pool(cameras: list[SimulatedCamera], recipe: Recipe) -> SimulatedCamera:
     """One camera with the very frames that each would have chosen."""
     choices = [choose_frames(camera.frames, recipe.labels.frames) for camera in cameras]
+    for reason in (why for choice in choices for why in choice.skipped):
+        log.warning("Skipped a frame. %s", reason)
     return replace(
         cameras[0],
         name=POOL,

@@ -41,7 +41,6 @@ class _Version(NamedTuple):
 class FollowedFolder:
     path: Path
     masks: Masks
-    is_live = True
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
         folder = self.path if self.path.is_dir() else self.path.parent

@@ -40,7 +40,6 @@ class LiveSource:
     connect: Connect
     interval: float
     masks: Masks
-    is_live = True
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
         with closing(_Receiver(self.connect)) as receiver:

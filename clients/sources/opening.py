@@ -16,7 +16,6 @@ from clients.sources.streams import rtsp_pictures, usb_pictures
 from clients.sources.web_cameras import web_pictures
 from parkfed.errors import ParkfedError
 from parkfed.frames import IMAGE_SUFFIXES, find_frames
-from parkfed.natural_order import natural_key
 from parkfed.passwords import redact
 from parkfed.user_files import VIDEO_SUFFIXES, blaming
 from parkfed.videos import timed_frames
@@ -71,6 +70,6 @@ def _existing_path(address: str) -> Path:
 def _pictures(path: Path, interval: float, masks: Masks) -> Pictures:
     if not path.is_dir():
         return Pictures(path.parent, [path], interval, masks)
-    if not (frames := sorted(find_frames(path), key=natural_key)):
+    if not (frames := find_frames(path)):
         raise ParkfedError(f"{path} holds no JPEG, PNG, WebP or BMP picture.\n{_CURE}")
     return Pictures(path, frames, interval, masks)

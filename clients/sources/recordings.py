@@ -21,7 +21,6 @@ class Pictures:
     paths: Sequence[Path]
     interval: float
     masks: Masks
-    is_live = False
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
         for path, seconds in zip(self.paths, picture_times(self.paths, self.interval), strict=True):
@@ -41,7 +40,6 @@ class Video:
     path: Path
     interval: float
     masks: Masks
-    is_live = False
 
     def shots(self, stop: Event) -> Iterator[Shot]:
         due = 0.0
@@ -58,7 +56,6 @@ class FollowedVideo:
     """A video in a live camera's place, which has nothing more to show after its end."""
 
     video: Video
-    is_live = True
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
         path = self.video.path

@@ -29,9 +29,8 @@ class Gap:
 
 
 class Source(Protocol):
-    @property
-    def is_live(self) -> bool:
-        """A live source never ends, and a slow reader gets its newest frame."""
-
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
-        """Ends soon after `stop` is set. A recording gives its frames in order, and then ends."""
+        """Ends soon after `stop` is set. A recording gives its frames in order, and then ends.
+
+        A live source never does, and a slow reader gets its newest frame.
+        """

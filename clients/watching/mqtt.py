@@ -123,11 +123,11 @@ def _client_for(url: str, client_id: str) -> Client:
     client.reconnect_delay_set(max_delay=_MAX_SECONDS_BETWEEN_TRIES)
     try:
         parts = urlsplit(url)
-        if parts.path.strip("/") or parts.query or parts.fragment:
+        if parts.scheme not in _PORTS or parts.path.strip("/") or parts.query or parts.fragment:
             raise ValueError
         host = (parts.hostname or "").encode("idna").decode()
         client.connect_async(host, parts.port or _PORTS[parts.scheme], _KEEPALIVE_SECONDS)
-    except (ValueError, KeyError):
+    except ValueError:
         # A malformed address is not shown, since its password could be anywhere in it.
         raise ParkfedError(
             "The MQTT address must look like mqtt://[USER:PASSWORD@]HOST[:PORT], or mqtts://...\n"

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 
 from orchestrator.run_folder import RunFolder
 from parkfed.config import Recipe
-from parkfed.files import check_marker
 from parkfed.fleet.bundle import Bundle
 from parkfed.fleet.keys import Credentials
 from parkfed.fleet.roster import Roster
 from parkfed.fleet.settings import FleetSettings
+from parkfed.format_versions import check_marker
 from parkfed.user_files import blaming
 
 FORMAT_VERSION = 1

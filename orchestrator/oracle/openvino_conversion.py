@@ -10,12 +10,12 @@ import torch
 from ultralytics.utils import ASSETS
 
 from orchestrator.oracle.openvino_teacher import CARD_FILE, MODEL_FILE, run_in_openvino
+from orchestrator.oracle.quantisation import quantise
 from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from orchestrator.oracle.transformers_teacher import load_pretrained, run_in_torch
 from parkfed.detections import Detections
 from parkfed.errors import first_line
 from parkfed.frames import Pixels, find_frames, read_frame
-from parkfed.quantisation import quantise
 
 log = logging.getLogger(__name__)
 

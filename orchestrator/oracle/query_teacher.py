@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from scipy.special import expit, softmax
 
 from orchestrator.oracle.teacher import Candidates
-from parkfed.detections import Floats
+from parkfed.detections import Floats, xyxy_of
 from parkfed.frames import Pixels, fit_within, resize, size_wh_of
 
 Network = Callable[[Floats], tuple[Floats, Floats]]
@@ -50,5 +50,4 @@ class QueryTeacher:
         # Softmax models have one more logit, for "nothing here".
         exclusive = logits.shape[1] > len(self.class_names)
         probabilities = softmax(logits, axis=1)[:, :-1] if exclusive else expit(logits)
-        centres, halves = boxes[:, :2], boxes[:, 2:] / 2
-        return Candidates(np.hstack([centres - halves, centres + halves]), probabilities, exclusive)
+        return Candidates(xyxy_of(boxes[:, :2], boxes[:, 2:]), probabilities, exclusive)

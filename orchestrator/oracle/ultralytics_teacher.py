@@ -5,6 +5,7 @@ import torch
 from ultralytics.nn.modules import Detect, RTDETRDecoder
 
 from orchestrator.oracle.teacher import Candidates
+from parkfed.detections import xyxy_of
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, fit_within, resize, size_wh_of
 from parkfed.hardware import has_bfloat16, in_float32
@@ -41,8 +42,7 @@ class UltralyticsTeacher:
             rows = self._run(letterbox(pixels, size, self._stride))[0][0].T
             cxcywh = rows[:, :4] / rows.new_tensor(fit_within(size_wh_of(pixels), size) * 2)
             probabilities = rows[:, 4:]
-        centres, sizes = np.hsplit(cxcywh.float().cpu().numpy(), 2)
-        xyxy = np.hstack([centres - sizes / 2, centres + sizes / 2])
+        xyxy = xyxy_of(*np.hsplit(cxcywh.float().cpu().numpy(), 2))
         return Candidates(xyxy, probabilities.float().cpu().numpy(), exclusive=False)
 
     def _run(self, pixels: Pixels) -> tuple[torch.Tensor, tuple[torch.Tensor, ...]]:

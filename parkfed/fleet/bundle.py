@@ -6,9 +6,10 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from parkfed.files import check_marker, write_atomically
+from parkfed.files import write_atomically
 from parkfed.fleet.keys import Credentials
 from parkfed.fleet.settings import CameraSettings
+from parkfed.format_versions import check_marker
 from parkfed.user_files import blaming
 from parkfed.validation import validate
 from parkfed.yaml_files import read_yaml

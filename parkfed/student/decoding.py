@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections, Floats
+from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections, Floats, xyxy_of
 from parkfed.frames import Pixels, fit_within, resize, size_wh_of
 
 PAD_COLOUR = (114, 114, 114)
@@ -27,9 +27,9 @@ def decode_rows(
     """`rows` is (4 + classes, anchors): cxcywh in the letterboxed frame, then probabilities."""
     # Weak boxes vote on where the strong ones lie, so a threshold must not move a box.
     rows = rows[:, rows[4:].max(axis=0) >= min(min_score, MIN_SCORE)]
-    centres, halves, probabilities = rows[:2].T, rows[2:4].T / 2, rows[4:]
+    probabilities = rows[4:]
     candidates = Detections.of(
-        np.hstack([centres - halves, centres + halves]),
+        xyxy_of(rows[:2].T, rows[2:4].T),
         probabilities.max(axis=0),
         probabilities.argmax(axis=0),
     )

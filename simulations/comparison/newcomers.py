@@ -11,7 +11,9 @@ from simulations.summary import Summary, mean_map50
 
 LABEL_COUNTS = (0, 1, 2, 8)
 
-_FINAL_SCORES_ONLY = {"scoring": {"oracle": False, "every_round": False, "other_cameras": False}}
+_FINAL_SCORES_ONLY = {
+    "scoring": {"oracle": False, "occupancy": False, "every_round": False, "other_cameras": False}
+}
 
 
 def join(

@@ -51,7 +51,7 @@ class Folders:
         return read_labels(self._folder, frames, self._classes)
 
     def _split(self, source: Path) -> Split:
-        frames = sorted(find_frames(source), key=natural_key)
+        frames = find_frames(source)
         videos = [source] if source.is_file() else list(filter(_is_video, _entries(source)))
         if not frames and not videos:
             raise ParkfedError(f"{source} holds no JPEG, PNG, WebP or BMP picture.\n{_LAYOUT}")
@@ -60,7 +60,7 @@ class Folders:
         _require_utf8([*frames, *videos])
         if videos:
             extracted = extract_frames(videos[0], self._config.video_interval)
-            return self._hold_out(sorted(find_frames(extracted), key=natural_key))
+            return self._hold_out(find_frames(extracted))
         own = exported_split(source, frames)
         return own if own.train and own.test else self._hold_out(frames)
 
@@ -72,10 +72,15 @@ class Folders:
         return Split(train=frames[:cut], test=frames[cut:])
 
 
+def _is_a_camera_s_folder(entry: Path) -> bool:
+    is_output = entry.name == "runs" or (entry / "run.json").exists()  # as after `--data .`
+    return entry.is_dir() and entry.name.casefold() not in _NOT_CAMERAS and not is_output
+
+
 def _find_cameras(folder: Path) -> dict[str, Path]:
     sources: dict[str, Path] = {}
     for entry in _entries(folder):
-        if _is_video(entry) or (entry.is_dir() and entry.name.casefold() not in _NOT_CAMERAS):
+        if _is_video(entry) or _is_a_camera_s_folder(entry):
             if (twin := sources.setdefault(_name_of(entry).casefold(), entry)) != entry:
                 raise ParkfedError(
                     f"{twin} and {entry} give two cameras one name, letter case aside. Rename one."

@@ -1,4 +1,4 @@
-"""The names that users give: of a dataset's folder, of cameras and of frames."""
+"""The names that users give: of a dataset's folder and of its cameras."""
 
 import unicodedata
 from collections.abc import Collection

@@ -60,7 +60,7 @@ class NdisPark:
         return read_labels(self._folder, frames, self._classes)
 
     def _frames(self, part: str) -> list[Path]:
-        return sorted(find_frames(self._folder / part), key=natural_key)
+        return find_frames(self._folder / part)
 
 
 def _camera_of(frame: Path) -> str:

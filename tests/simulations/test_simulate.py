@@ -193,6 +193,10 @@ def test_a_run_is_never_overwritten(run, tiny, tmp_path):
     with pytest.raises(ParkfedError, match=r"another training\.steps"):
         simulate(changed(tiny, {"training.steps": 3}), out, resume=True)
     assert simulate(tiny, out, resume=True) == summary
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "run.json").write_text("{}")
+    with pytest.raises(ParkfedError, match="is not a run"):
+        simulate(tiny, tmp_path / "other")
     (tmp_path / "notes.txt").touch()
     with pytest.raises(ParkfedError, match="is not a run"):
         simulate(tiny, tmp_path)
@@ -252,6 +256,17 @@ def test_a_run_starts_from_an_earlier_student_and_keeps_its_frozen_layers(run):
     moved = {name for name in before if not np.array_equal(before[name], after[name])}
     assert {name.split(".")[1] for name in moved} == {"24"}
     assert np.abs(flatten(after) - flatten(before)).mean() < 1e-3
+
+
+def test_a_run_inside_its_data_with_slots_of_another_shape_is_scored(tiny, tmp_path):
+    (tmp_path / "gate").mkdir()
+    for frame in load_dataset(tiny.data, tiny.classes).cameras["camera1"].train:
+        shutil.copy(frame, tmp_path / "gate")
+    slots = {"format_version": 1, "size_wh": [90, 900], "slots": {"a": [[0, 0], [9, 0], [9, 9]]}}
+    (tmp_path / "gate" / "slots.json").write_text(json.dumps(slots))
+    data = {"data.kind": "folders", "data.path": str(tmp_path)}
+    summary = simulate(changed(tiny, data), tmp_path / "runs" / "first")
+    assert (list(summary.cameras), summary.student.monitored_map50) == (["gate"], None)
 
 
 def test_unlabelled_folders_are_scored_by_agreement(tiny, tmp_path):

@@ -62,7 +62,7 @@ class RenderedCarPark:
     @cached_property
     def _folder(self) -> Path:
         settings = "-".join(f"{key}{value}" for key, value in self._config.model_dump().items())
-        folder = cache_dir().absolute() / "rendered" / f"v{RENDERER_VERSION}-{settings}"
+        folder = cache_dir() / "rendered" / f"v{RENDERER_VERSION}-{settings}"
         return build_once(folder, self._render)
 
     def _render(self, folder: Path) -> None:

@@ -40,7 +40,6 @@ def test_old_files_come_in_order_and_then_each_new_one_once(tmp_path, read):
         write_picture(folder / name, mtime=mtime)
     write_picture(tmp_path / "elsewhere/1.jpg", mtime=3)
     reader = read(folder, interval=60, follow=True, masks=[LEFT_HALF])
-    assert reader.source.is_live
     assert [(shot.name, shot.time) for shot in one_scan(reader)] == [("2.jpg", 7), ("10.jpg", 5)]
     assert has_only_its_left_half_black(reader.seen[0])
     (tmp_path / "elsewhere").rename(folder / "moved")

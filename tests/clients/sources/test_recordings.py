@@ -18,7 +18,6 @@ from tests.clients.sources.footage import (
 
 def play(path, interval=0, **options):
     source = open_source(str(path), interval=interval, **options)
-    assert not source.is_live
     return list(source.shots(Event()))
 
 
@@ -115,7 +114,6 @@ def test_a_followed_video_plays_once_and_alike_after_a_restart(tmp_path, read):
     video = write_video(tmp_path / "a.mp4")
     runs = []
     for reader in (read(video, 1, follow=True), read(video, 1, follow=True)):
-        assert reader.source.is_live
         assert "played to its end" in reader.next(Gap).reason
         reader.next(Gap)
         runs.append([(s.name, s.time) for s in reader.seen if isinstance(s, Shot)])

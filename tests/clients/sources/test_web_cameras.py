@@ -98,7 +98,6 @@ def digest(request):
 def test_a_snapshot_is_fetched_only_when_it_is_wanted(serve, read):
     reader = read(serve(snapshot).url, interval=0.2, masks=[LEFT_HALF])
     shots = [reader.next(Shot) for _ in range(3)]
-    assert reader.source.is_live
     assert list(map(number_of, shots)) == [1, 2, 3]
     assert all(later.time - earlier.time >= 0.2 for earlier, later in pairwise(shots))
     assert all(map(has_only_its_left_half_black, shots))

@@ -133,7 +133,7 @@ def test_mqtts_checks_the_brokers_certificate(broker, tmp_path, monkeypatch, war
 
 
 @pytest.mark.parametrize(
-    "url", ["u:hunter2@host", "http://u:hunter2@host", "mqtt://u:hunter2/x@host", "mqtt://", ""]
+    "url", ["u:hunter2@host", "ssl://u:hunter2@host:8883", "mqtt://u:hunter2/x@host", "mqtt://", ""]
 )
 def test_a_bad_address_is_refused_and_not_shown(url):
     with pytest.raises(ParkfedError, match="must look like") as caught:
