@@ -20,7 +20,7 @@ def each_command(bench: Bench) -> Iterator[Row]:
 
     yield Row("--help", "s", Side(min(run_parkfed(["--help"]).seconds for _ in range(3))))
     yield _row("strategies", "strategies")
-    yield _row("predict, the first time, which converts", "predict", *student, frames[0])
+    run_parkfed(["predict", *student, frames[0]])  # converts the student, if need be
     for count in (10, len(frames)):
         folder = _copies(frames[:count], bench.folder / f"frames-{count}")
         yield _row(f"predict, {count} frames", "predict", *student, *frames[:count])

@@ -77,6 +77,7 @@ def camera(bench: Bench) -> Iterator[Row]:
 
 def _ours(bench: Bench, run: Path, frames: list[Path]) -> Side:
     trained = TrainedCamera(run, next(iter(bench.dataset.cameras)))
+    trained.spotter.slots = None  # boxes alone, as the peer gives
 
     def detect(frame: Path) -> Detections:
         (result,) = trained.predict([frame], MIN_SCORE)

@@ -47,7 +47,7 @@ def watch(
 
     pairs = (setting.removeprefix("watch.").partition("=") for setting in settings or ())
     config = validate(WatchConfig, {key: value for key, _, value in pairs}, "--set")
-    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots).spotter)
+    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots, lanes=1).spotter)
     frames = open_source(source, interval=config.interval, follow=follow)
     stop = stop_event()
     with Outputs() as outputs:

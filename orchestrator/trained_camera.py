@@ -9,10 +9,14 @@ from parkfed.frames import UnreadableFrameError, map_frames
 from parkfed.slot_files import read_slots
 from parkfed.spotter import FrameResult, Spotter
 from parkfed.student.fastest import load_predictor
+from parkfed.student.runtimes import SIDE_BY_SIDE
 
 
 class TrainedCamera:
-    """`slots` replace the run's own. `runtime` is `auto`, `torch` or a format of `export`."""
+    """`slots` replace the run's own. `runtime` is `auto`, `torch` or a format of `export`.
+
+    `lanes` is how many frames share the cores. With 1, a single frame is answered soonest.
+    """
 
     def __init__(
         self,
@@ -21,13 +25,14 @@ class TrainedCamera:
         *,
         slots: Path | str | None = None,
         runtime: str = "auto",
+        lanes: int = SIDE_BY_SIDE,
     ) -> None:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
         if not slots and folder.slots_file(camera).exists():
             slots = folder.slots_file(camera)
         self.spotter = Spotter(
-            load_predictor(student, folder.card(), folder.exports(camera), runtime),
+            load_predictor(student, folder.card(), folder.exports(camera), runtime, lanes),
             folder.recipe().student,
             read_slots(Path(slots)) if slots else None,
         )

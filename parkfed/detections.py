@@ -14,6 +14,8 @@ Floats = NDArray[np.float32]
 MIN_SCORE = 0.01
 MAX_BOXES = 300
 
+_KEPT_AT_ONCE = 48
+
 
 def xyxy_of(centres_xy: Floats, sizes_wh: Floats) -> Floats:
     halves = sizes_wh / np.float32(2)
@@ -113,13 +115,19 @@ class Detections:
         """
         if not len(self):
             return self
-        indices = cv2.dnn.NMSBoxesBatched(
-            self.xywh, self.scores, self.class_ids, min_score, min_iou
-        )  # type: ignore[arg-type]
+        ranking = self.xywh, self.scores, self.class_ids
+        indices = cv2.dnn.NMSBoxesBatched(*ranking, min_score, min_iou)  # type: ignore[arg-type]
         kept = self[np.asarray(indices, int)]
-        same_class = kept.class_ids[:, None] == self.class_ids
-        voters = same_class & (kept.iou(self) > min(min_iou, 0.999))
-        voters &= voters.cumsum(axis=0, dtype=np.int16) == 1  # each votes for its best match alone
-        votes = voters * self.scores**2
+        votes = np.zeros((len(kept), len(self)), np.float32)
+        # Each box votes for its best match alone, so the first few take most out of the running.
+        undecided = np.arange(len(self))
+        for start in range(0, len(kept), _KEPT_AT_ONCE):
+            some, others = kept[start : start + _KEPT_AT_ONCE], self[undecided]
+            matches = some.iou(others) > min(min_iou, 0.999)
+            matches &= some.class_ids[:, None] == others.class_ids
+            voted = matches.any(axis=0)
+            choices = start + matches[:, voted].argmax(axis=0)
+            votes[choices, undecided[voted]] = others.scores[voted] ** 2
+            undecided = undecided[~voted]
         totals = votes.sum(axis=1, keepdims=True)
         return replace(kept, xyxy=np.divide(votes @ self.xyxy, totals, kept.xyxy, where=totals > 0))

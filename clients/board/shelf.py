@@ -63,7 +63,9 @@ class Shelf:
     def spotter(self, student: Shelved, slots: Slots | None, runtime: str = "auto") -> Spotter:
         number = student.version.number
         file, exports = self.student_file(number), self.exports(number)
-        return Spotter(load_predictor(file, student.card, exports, runtime), student.config, slots)
+        return Spotter(
+            load_predictor(file, student.card, exports, runtime, lanes=1), student.config, slots
+        )
 
     def record(self, student: Shelved) -> None:
         """Note its verdict and, if it is promoted, run it."""

@@ -116,7 +116,7 @@ def _agreement(
     def load_export(size_wh: tuple[int, int]) -> Runner:
         if size_wh != input_wh:
             raise ParkfedError("An export is for one aspect ratio, and these frames have several.")
-        return FORMATS[format].runner(model)
+        return FORMATS[format].runner(model, 1)
 
     before = Predictor(original.card, lambda _: ultralytics_runner(original.file))
     after = Predictor(original.card, load_export)

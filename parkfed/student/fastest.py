@@ -18,7 +18,7 @@ _CONVERTED_ON_DEMAND = ("openvino", "onnx")
 
 
 def load_predictor(
-    student: Path, card: StudentCard, exports: Path, runtime: str = "auto"
+    student: Path, card: StudentCard, exports: Path, runtime: str, lanes: int
 ) -> Predictor:
     """`runtime` is `auto`, `torch` or a format. Checked exports in `exports` come first."""
     for module in FORMATS[runtime].modules if runtime in FORMATS else ():
@@ -29,12 +29,13 @@ def load_predictor(
     def load(input_wh: tuple[int, int]) -> Runner:
         for name in formats:
             if model := _checked_export(exports, name, student_digest, input_wh):
-                return FORMATS[name].runner(model)
+                return FORMATS[name].runner(model, lanes)
         has_gpu = runtime == "auto" and shutil.which("nvidia-smi")  # torch takes seconds to ask
         for name in formats:
             if name == runtime or (name in _CONVERTED_ON_DEMAND and not has_gpu):
                 try:
-                    return FORMATS[name].runner(_converted(student, student_digest, name, input_wh))
+                    model = _converted(student, student_digest, name, input_wh)
+                    return FORMATS[name].runner(model, lanes)
                 except (ParkfedError, OSError) as error:
                     if name == runtime:
                         raise

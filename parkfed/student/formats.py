@@ -18,18 +18,23 @@ class Format:
     modules: tuple[str, ...]
     """What the extra that has the format's name installs."""
     has_int8: bool
-    runner: Callable[[Path], Runner]
+    runner: Callable[[Path, int], Runner]
+    """From the model and the number of lanes."""
 
     @property
     def is_installed(self) -> bool:
         return all(map(find_spec, self.modules))
 
 
+def _in_ultralytics(model: Path, lanes: int) -> Runner:
+    return ultralytics_runner(model)
+
+
 FORMATS = {  # fastest first
-    "tensorrt": Format("engine", ("tensorrt", "onnx"), True, ultralytics_runner),
+    "tensorrt": Format("engine", ("tensorrt", "onnx"), True, _in_ultralytics),
     "openvino": Format("openvino", ("openvino", "nncf"), True, openvino_runner),
     "onnx": Format("onnx", ("onnxruntime", "onnx"), True, onnx_runner),
-    "ncnn": Format("ncnn", ("ncnn", "pnnx"), False, ultralytics_runner),
+    "ncnn": Format("ncnn", ("ncnn", "pnnx"), False, _in_ultralytics),
 }
 
 

@@ -15,6 +15,9 @@ from parkfed.library_switches import usable_cores
 Runner = Callable[[Pixels], Floats]
 """A letterboxed frame in; (4 + classes, anchors) out. Threads may share one."""
 
+SIDE_BY_SIDE = min(usable_cores(), 4)
+"""Lanes, among which a runner divides the cores. These suit many frames, and one suits a stream."""
+
 
 class StudentCard(BaseModel):
     """What running a student takes, known without importing torch."""
@@ -24,7 +27,7 @@ class StudentCard(BaseModel):
     stride: int
 
 
-def openvino_runner(folder: Path) -> Runner:
+def openvino_runner(folder: Path, lanes: int) -> Runner:
     import openvino
 
     core = openvino.Core()
@@ -32,7 +35,7 @@ def openvino_runner(folder: Path) -> Runner:
     steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     steps.input().model().set_layout(openvino.Layout("NCHW"))
     steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
-    settings = {"NUM_STREAMS": min(usable_cores(), 4), "ENABLE_CPU_PINNING": False}
+    settings = {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
     if platform.machine() in ("aarch64", "arm64"):  # its float16 there would round the boxes
         settings["INFERENCE_PRECISION_HINT"] = openvino.Type.f32
     compiled = core.compile_model(steps.build(), "CPU", settings)
@@ -47,11 +50,11 @@ def openvino_runner(folder: Path) -> Runner:
     return run
 
 
-def onnx_runner(file: Path) -> Runner:
+def onnx_runner(file: Path, lanes: int) -> Runner:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = max(1, usable_cores() // 4)  # frames run side by side
+    options.intra_op_num_threads = max(1, usable_cores() // lanes)
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
     def run(pixels: Pixels) -> Floats:
