@@ -17,7 +17,7 @@ _KEPT_IN_FLOAT = nncf.IgnoredScope(
 
 
 def quantise(model: openvino.Model, inputs: Sequence[Floats]) -> openvino.Model:
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)  # its own call would mute shared handlers
     with redirect_stdout(io.StringIO()):  # NNCF draws its progress bars there
         return nncf.quantize(
             model, nncf.Dataset(inputs), subset_size=len(inputs), ignored_scope=_KEPT_IN_FLOAT

@@ -23,7 +23,7 @@ RECIPE = {
     "oracle": {"runtime": "torch", "image_size": 320, "tiles": None},
     "labels": {"frames": 4},
     "student": {"weights": None, "image_size": 256, "head_width": 16},
-    "training": {"steps": 45, "batch_size": 4, "crop_size": 128},
+    "training": {"steps": 100, "batch_size": 4, "crop_size": 128},
     "federation": {"rounds": 3},
 }
 CAR_PARK = RenderedConfig(cameras=3, train_frames=10, test_frames=2)

@@ -50,7 +50,7 @@ def fleet(tmp_path_factory):
             for camera in CAMERAS:
                 fleet.start_camera(camera)
             fleet.wait_for(lambda: len(fleet.rounds()) >= 1)
-            fleet.wait_for(lambda: "Round 1 of" in fleet.log("server"))
+            fleet.wait_for(lambda: "Round 1 of 3: loss" in fleet.log("server"))
             fleet.before_the_kill, family = fleet.rounds()[0], fleet.processes("server")
             family[0].kill()
             fleet.wait_for(lambda: not any(map(is_alive, family)))
@@ -135,9 +135,8 @@ def test_no_password_shows_and_no_key_is_readable_by_others(fleet):
     commands = [" ".join(each.as_dict(["cmdline"])["cmdline"] or []) for each in processes]
     shown = [fleet.log(name) for name in ["server", *CAMERAS]] + commands + [str(fleet.status())]
     assert not [text for text in shown if "se!cret" in text]
-    files = [
-        file for file in fleet.folder.rglob("*") if file.is_file() and file.stat().st_size < 1e5
-    ]
+    busy = {".jpg", ".draft", ".db-wal", ".db-shm"}  # these come and go while the fleet runs
+    files = [file for file in fleet.folder.rglob("*") if file.is_file() and file.suffix not in busy]
     secrets = [f for f in files if b"PRIVATE KEY" in f.read_bytes() or b"se!cret" in f.read_bytes()]
     secrets.remove(fleet.folder / "cameras.yaml")  # the operator's own
     assert len(secrets) > 8
