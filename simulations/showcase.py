@@ -39,14 +39,25 @@ def run_showcase(folder: Path, port: int, stop: Event) -> None:
     }
     with LocalFleet(folder, description) as fleet:
         fleet.start_server()
+        while _is_serving(fleet, stop, 1) and "Status:" not in _said_by_server(fleet):
+            pass
         for name in cameras:
             fleet.start_camera(name)
-        log.info("Open http://127.0.0.1:%d in a minute. The first students take about five.", port)
+        log.info("Open http://127.0.0.1:%d. The first students take about three minutes.", port)
         for moment in endless_days(_MOMENTS_A_DAY, seed=0):
             for name, viewpoint in viewpoints.items():
                 film(moment, viewpoint, Path(cameras[name]["source"]))
-            if stop.wait(_SECONDS_A_MOMENT):
+            if not _is_serving(fleet, stop, _SECONDS_A_MOMENT):
                 return
-            if fleet.exit_code("server") is not None:
-                last_line = fleet.log_file("server").read_text("utf-8").strip().rpartition("\n")[2]
-                raise ParkfedError(f"The server stopped. {last_line}")
+
+
+def _is_serving(fleet: LocalFleet, stop: Event, after_seconds: float) -> bool:
+    if stop.wait(after_seconds):
+        return False
+    if fleet.exit_code("server") is not None:
+        raise ParkfedError(f"The server stopped. {_said_by_server(fleet).splitlines()[-1]}")
+    return True
+
+
+def _said_by_server(fleet: LocalFleet) -> str:
+    return fleet.log_file("server").read_text("utf-8") or "It gave no reason."
