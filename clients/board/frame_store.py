@@ -23,7 +23,7 @@ _SWEPT_TO = 0.95  # of the limit, so that a full store is not listed for every n
 
 
 class FrameStore:
-    """One thread adds and sweeps. Other threads and processes may list, and move between piles."""
+    """One thread sweeps. Others may add, and other processes may list and move between piles."""
 
     def __init__(self, folder: Path, settings: CameraSettings) -> None:
         self._folder = folder
@@ -57,9 +57,10 @@ class FrameStore:
 
     def has_had(self, shot: Shot) -> bool:
         """After a restart, a folder gives its files again, and the deleted must not return."""
-        name, record = _name_of(shot), self._last_deleted
-        is_deleted = record.exists() and name <= record.read_text("utf-8")
-        return bool(shot.name and (is_deleted or self._find(name)))
+        if not shot.name:
+            return False
+        name = _name_of(shot)
+        return name <= self._newest_deleted() or self._find(name) is not None
 
     def add(self, shot: Shot, pile: Pile) -> Path:
         """A frame that is already labelled stays in its pile."""
@@ -114,10 +115,13 @@ class FrameStore:
     def _delete(self, frames: Sequence[Path]) -> None:
         for frame in frames:
             frame.unlink(missing_ok=True)
-        record, now = self._last_deleted, f"{round(time.time() * 1000):015d}"
+        now = _stamp(time.time())
         names = [frame.name for frame in frames if frame.name < now]  # a clock may have been ahead
-        if names and not (record.exists() and record.read_text("utf-8") > max(names)):
-            write_atomically(record, max(names))
+        if names and max(names) > self._newest_deleted():
+            write_atomically(self._last_deleted, max(names))
+
+    def _newest_deleted(self) -> str:
+        return self._last_deleted.read_text("utf-8") if self._last_deleted.exists() else ""
 
     def _find(self, name: str) -> Path | None:
         return next(filter(Path.exists, (self._folder / p / name for p in get_args(Pile))), None)
@@ -135,4 +139,8 @@ class FrameStore:
 def _name_of(shot: Shot) -> str:
     """In order of time. A folder's file gets the same name when it is read again."""
     origin = hashlib.sha256(ascii(shot.name).encode()).hexdigest()[:8]
-    return f"{round(shot.time * 1000):015d}-{origin}.jpg"
+    return f"{_stamp(shot.time)}-{origin}.jpg"
+
+
+def _stamp(seconds: float) -> str:
+    return f"{round(seconds * 1000):015d}"

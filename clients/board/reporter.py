@@ -23,6 +23,7 @@ class Reporter:
         self._post = post
         self._checks = checks
         self._link = ServerLink(board.bundle)
+        self._release = version("parkfed")
         self._next_picture = 0.0
         self.briefing: Briefing | None = None
         """The latest, from when the server first accepts this camera until it refuses it."""
@@ -44,7 +45,7 @@ class Reporter:
         )
         ready = bool(self.briefing and syllabus.is_ready(board.store, self.briefing.recipe))
         return CameraReport(
-            release=version("parkfed"),
+            release=self._release,
             picture_state=sighting.picture_state if sighting else "missing",
             count=sighting.count if sighting else None,
             slots=sighting.slots if sighting else {},

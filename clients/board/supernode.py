@@ -22,16 +22,16 @@ def run_supernode(bundle: Bundle, briefing: Callable[[], Briefing | None], stop:
     """Until it ends, as it does when the server restarts or still counts it as connected."""
     if not briefing():  # a report is refused with the reason, and a SuperNode without
         return
-    home = bundle.state / "flower"
+    home, address = bundle.state / "flower", bundle.identity().server
     key_file = home / "node-key"
     write_atomically(key_file, key_bytes(bundle.key(), PrivateFormat.OpenSSH), private=True)
     command = [
         *("nice", "flower-supernode"),  # training yields to watching
-        *("--superlink", bundle.identity().server, "--root-certificates", bundle.authority_file),
+        *("--superlink", address, "--root-certificates", bundle.authority_file),
         *("--auth-supernode-private-key", key_file, "--host", LOOPBACK, "--port", free_port()),
     ]
     environment = {BUNDLE_VARIABLE: bundle.folder, "FLWR_HOME": home}
-    server = bundle.identity().server.rpartition(":")[0].strip("[]")
+    server = address.rpartition(":")[0].strip("[]")
     with running(command, environment, sys.stderr.buffer, peer=server) as node:
         deadline = time.monotonic() + _SECONDS_TO_CONNECT
         while node.poll() is None and not stop.wait(1) and (latest := briefing()):

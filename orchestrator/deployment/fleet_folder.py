@@ -104,6 +104,9 @@ class FleetFolder:
         recipes = sorted((self.path / "runs").glob("[0-9][0-9][0-9][0-9][0-9]/recipe.yaml"))
         return [RunFolder.open(recipe.parent) for recipe in recipes]
 
+    def last_run(self) -> RunFolder | None:
+        return next(reversed(self.runs()), None)
+
 
 @lru_cache(maxsize=1)
 def _parse_charter(text: bytes) -> Charter:

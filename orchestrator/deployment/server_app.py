@@ -56,7 +56,7 @@ def _main(grid: Grid, context: Context) -> None:
 
 
 def _open_run(fleet: FleetFolder, recipe: Recipe) -> RunFolder:
-    last = next(reversed(fleet.runs()), None)
+    last = fleet.last_run()
     if last and not last.is_finished and not last.changed_setting(recipe):
         last.failure_file.unlink(missing_ok=True)
         return RunFolder.start(last.path, recipe, resume=True)

@@ -120,9 +120,10 @@ def _services(fleet: FleetFolder) -> Iterator[_Server]:
 
 
 def _last_success(fleet: FleetFolder) -> float | None:
-    last = next(reversed(fleet.runs()), None)
+    last = fleet.last_run()
     return last.card_file.stat().st_mtime if last and last.is_finished else None
 
 
 def _has_a_new_recipe(fleet: FleetFolder) -> bool:
-    return any(run.changed_setting(fleet.charter().recipe) for run in fleet.runs()[-1:])
+    last = fleet.last_run()
+    return bool(last and last.changed_setting(fleet.charter().recipe))
