@@ -12,6 +12,7 @@ from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
 from parkfed.files import build_once, cache_dir
 from parkfed.library_switches import usable_cores
+from parkfed.openvino_threads import compile_for_threads
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +43,10 @@ def load_converted(config: OracleConfig, identity: str) -> QueryTeacher | None:
 def run_in_openvino(card: ModelCard, model: openvino.Model | Path) -> QueryTeacher:
     # Separate looks on separate cores beat one look spread over them.
     streams = min(usable_cores(), _MAX_STREAMS)
-    settings = {"NUM_STREAMS": streams, "ENABLE_CPU_PINNING": False}
-    compiled = openvino.Core().compile_model(model, "CPU", settings)
+    run = compile_for_threads(model, streams)
 
     def network(batch: Floats) -> tuple[Floats, Floats]:
-        logits, boxes = compiled.create_infer_request().infer(batch, share_inputs=True).to_tuple()
+        logits, boxes = run(batch)
         return logits, boxes
 
     return QueryTeacher(card, network, streams)

@@ -30,24 +30,18 @@ class StudentCard(BaseModel):
 def openvino_runner(folder: Path, lanes: int) -> Runner:
     import openvino
 
-    core = openvino.Core()
-    steps = openvino.preprocess.PrePostProcessor(core.read_model(next(folder.glob("*.xml"))))
+    from parkfed.openvino_threads import compile_for_threads
+
+    model = openvino.Core().read_model(next(folder.glob("*.xml")))
+    steps = openvino.preprocess.PrePostProcessor(model)
     steps.input().tensor().set_element_type(openvino.Type.u8).set_layout(openvino.Layout("NHWC"))
     steps.input().model().set_layout(openvino.Layout("NCHW"))
     steps.input().preprocess().convert_element_type(openvino.Type.f32).scale(255.0)
-    settings = {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
+    settings = {}
     if platform.machine() in ("aarch64", "arm64"):  # its float16 there would round the boxes
         settings["INFERENCE_PRECISION_HINT"] = openvino.Type.f32
-    compiled = core.compile_model(steps.build(), "CPU", settings)
-    each_thread = threading.local()
-
-    def run(pixels: Pixels) -> Floats:
-        if not hasattr(each_thread, "request"):
-            each_thread.request = compiled.create_infer_request()
-        rows: Floats = each_thread.request.infer(pixels[None], share_inputs=True)[0][0]
-        return rows
-
-    return run
+    run = compile_for_threads(steps.build(), lanes, **settings)
+    return lambda pixels: run(pixels[None])[0][0]
 
 
 def onnx_runner(file: Path, lanes: int) -> Runner:
