@@ -20,14 +20,15 @@ def taken_slots(
 ) -> set[int]:
     """Indices into the slots' `bounds` and `centres_xy`. A box takes one slot, as a rule."""
     sure_score = max(config.min_score, config.slot_min_score)
-    is_sure = boxes.scores >= sure_score
     nearness = _nearness(boxes, centres_xy)
+    scores = _relative_scores(boxes.scores, nearness, sure_score)
+    is_sure = scores >= sure_score
     cars, slots = _match(nearness * is_sure[:, None])
 
     # A car behind a tree or another car gets a weak box. So do signs and shadows, but theirs
     # seldom have the size and the place of a car in that slot.
     usual = _usual_boxes(boxes[cars], bounds, slots, centres_xy)
-    evidence = boxes.scores[:, None] * boxes.iou(usual)
+    evidence = scores[:, None] * boxes.iou(usual)
     is_part = (shared_area(boxes, boxes[cars]) > _WITHIN) & (
         boxes.areas[:, None] < boxes.areas[cars]
     )
@@ -43,6 +44,13 @@ def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
     offsets = 2 * (boxes.centres_xy[:, None] - centres_xy) / boxes.sizes_wh[:, None].clip(1e-6)
     # Squared, so that a row of cars that all stand a little aside keeps its order.
     return np.asarray(boxes.holds(centres_xy) * (1 - (offsets**2).mean(axis=-1)), np.float32)
+
+
+def _relative_scores(scores: Floats, nearness: Floats, sure_score: float) -> Floats:
+    """As shares of a typical parked car's, which is low in a slanted view or in poor light."""
+    parked, _ = _match(nearness * (scores >= sure_score)[:, None])
+    typical = np.median([*scores[parked], 1])  # with the 1, a lone false box sets no standard
+    return np.asarray(scores / typical, np.float32)
 
 
 def _match(gains: Floats) -> tuple[_Indices, _Indices]:

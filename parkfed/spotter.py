@@ -8,6 +8,7 @@ from parkfed.config import StudentConfig
 from parkfed.detections import MIN_SCORE, Detections
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, size_wh_of
+from parkfed.glints import glints
 from parkfed.slots import Slots
 from parkfed.student.predictor import Predictor
 
@@ -46,14 +47,17 @@ class Spotter:
         return FrameResult(
             boxes,
             [names[index] for index in boxes.class_ids] if len(names) > 1 else None,
-            self._occupancy(found.above(MIN_SCORE), size_wh_of(pixels)),
+            self._occupancy(self.slots, found.above(MIN_SCORE), pixels) if self.slots else None,
         )
 
-    def _occupancy(self, boxes: Detections, frame_wh: tuple[int, int]) -> dict[str, bool] | None:
+    def _occupancy(self, slots: Slots, boxes: Detections, pixels: Pixels) -> dict[str, bool] | None:
+        frame_wh = size_wh_of(pixels)
         try:
-            return self.slots.occupancy(boxes, frame_wh, self.config) if self.slots else None
+            taken = slots.occupancy(boxes, frame_wh, self.config)
         except ParkfedError as error:  # its boxes are still right
             if frame_wh not in self._warned_sizes:
                 self._warned_sizes.add(frame_wh)
                 log.warning("Such frames get no slots. %s", error)
             return None
+        regions = zip(taken, slots.bounds(frame_wh).xyxy, strict=True)
+        return {name: taken[name] or glints(pixels, xyxy) for name, xyxy in regions}

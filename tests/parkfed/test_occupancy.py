@@ -62,6 +62,16 @@ def test_a_weak_box_counts_by_its_fit_and_by_how_full_the_car_park_is(others, bo
     assert (9 in taken(row_of(10), boxes, scores)) == is_taken
 
 
+@pytest.mark.parametrize(("others", "is_taken"), [(0.9, False), (0.4, True)])
+def test_a_score_is_judged_by_those_of_the_other_cars(others, is_taken):
+    boxes, scores = [*map(car, range(5)), car(9)], [*[others] * 5, 0.06]
+    assert (9 in taken(row_of(10), boxes, scores)) == is_taken
+
+
+def test_a_lone_box_does_not_make_a_faint_one_sure():
+    assert taken(row_of(10), [car(0), car(9)], [0.3, 0.12]) == [0]
+
+
 def test_a_weak_box_is_judged_by_the_size_of_the_other_cars():
     boxes = np.add([car(0), car(3), car(6)], [-15, -15, 15, 15])
     assert taken(row_of(3, step=60), boxes, [0.9, 0.9, 0.12]) == [0, 1, 2]
