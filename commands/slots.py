@@ -38,8 +38,8 @@ def slots(
 
     if Bundle(folder).identity_file.exists():
         board = Board(folder)
-        spotter, out = board.spotter(with_slots=False), out or board.bundle.slots_file
-        pictures = frames_in(frames) if frames else board.store.all_frames()
+        spotter, out = board.spotter(), out or board.bundle.slots_file
+        pictures = frames_in(frames) if frames else board.frames_of_this_view()
     elif camera and out:
         spotter = TrainedCamera(folder, camera).spotter
         pictures = frames_in(frames) if frames else training_frames(RunFolder.open(folder), camera)

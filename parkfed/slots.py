@@ -1,8 +1,9 @@
 """Parking slots, and which of them a frame's boxes take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Slots:
         """The box around each slot, in the pixels of a frame of that size."""
         return self._bounds.scaled(*self._scale_to(frame_wh))
 
+    def fitted_to(self, frame_wh: tuple[int, int]) -> Self:
+        """With that size if they name none, so that they scale from there. Refuses a misfit."""
+        self._scale_to(frame_wh)
+        return self if self.size_wh else replace(self, size_wh=frame_wh)
+
     def occupancy(
         self, boxes: Detections, frame_wh: tuple[int, int], config: StudentConfig = _DEFAULTS
     ) -> dict[str, bool]:
@@ -43,6 +49,11 @@ class Slots:
         return {name: index in taken for index, name in enumerate(self.outlines)}
 
     def _scale_to(self, frame_wh: tuple[int, int]) -> Floats:
+        if not self.size_wh and (self._centres_xy > frame_wh).any():
+            raise ParkfedError(
+                f"The slots were drawn on a larger frame than this {frame_wh[0]}x{frame_wh[1]} "
+                "one, and their file does not say how large. Draw them on one of this size."
+            )
         drawn_wh = self.size_wh or frame_wh
         scale = np.divide(frame_wh, drawn_wh, dtype=np.float32)
         if abs(scale[0] / scale[1] - 1) > _ASPECT_TOLERANCE:

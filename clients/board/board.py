@@ -7,10 +7,10 @@ from clients.board.faults import Faults
 from clients.board.frame_store import FrameStore
 from clients.board.shelf import Shelf
 from clients.board.tutor import Answers, ask_oracle
+from clients.watching.bearings import Bearings
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.fleet.bundle import Bundle
-from parkfed.slot_files import read_slots
 from parkfed.spotter import Spotter
 
 BUNDLE_VARIABLE = "PARKFED_BUNDLE"  # tells the ClientApp which board it is on
@@ -24,6 +24,11 @@ class Board:
         self.store = FrameStore(self.bundle.state / "frames", self.settings)
         self.shelf = Shelf(self.bundle.state / "students")
         self.faults = Faults(self.bundle.state / "last-error.json")
+        self.bearings_file = self.bundle.state / "bearings.safetensors"
+
+    def frames_of_this_view(self) -> list[Path]:
+        """The stored frames since the camera was last seen to turn."""
+        return self.store.all_frames(since=Bearings.read(self.bearings_file).last_turned)
 
     def ask_oracle(self, frames: Sequence[Path], recipe: Recipe) -> Answers:
         answers = ask_oracle(frames, recipe, self.bundle, self.store.label_folder)
@@ -31,10 +36,8 @@ class Board:
             self.faults.note(str(answers.fault))
         return answers
 
-    def spotter(self, *, with_slots: bool = True) -> Spotter:
-        """The running student."""
+    def spotter(self) -> Spotter:
+        """The running student, with no slots."""
         if not (running := self.shelf.index().running):
             raise ParkfedError(f"{self.name} has no student yet. Wait for the fleet's first run.")
-        file = self.bundle.slots_file
-        slots = read_slots(file) if with_slots and file.exists() else None
-        return self.shelf.spotter(running, slots)
+        return self.shelf.spotter(running)

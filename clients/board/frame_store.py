@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -38,9 +39,10 @@ class FrameStore:
         earliest = time.time() - 0.9 * self._limits.max_days * _DAY
         return [frame for frame, stored, _ in self._listing(pile) if stored > earliest]
 
-    def all_frames(self) -> list[Path]:
-        """Oldest first."""
-        return sorted(self._folder.glob("*/*.jpg"), key=lambda frame: frame.name)
+    def all_frames(self, since: float = 0) -> list[Path]:
+        """Oldest first, by when they were taken."""
+        frames = sorted(self._folder.glob("*/*.jpg"), key=lambda frame: frame.name)
+        return frames[bisect_left(frames, _stamp(since), key=lambda frame: frame.name) :]
 
     def count(self) -> int:
         return len(self.all_frames())
@@ -57,7 +59,7 @@ class FrameStore:
 
     def has_had(self, shot: Shot) -> bool:
         """After a restart, a folder gives its files again, and the deleted must not return."""
-        if not shot.name:
+        if not shot.name or shot.is_new_file:
             return False
         name = _name_of(shot)
         return name <= self._newest_deleted() or self._find(name) is not None

@@ -10,6 +10,7 @@ from clients.sources.source import Gap, Shot
 from clients.watching.mqtt import MqttPublisher
 from clients.watching.sighting import Sighting
 from clients.watching.watcher import Watcher
+from parkfed.slot_files import read_slots
 from parkfed.slots import Slots
 
 
@@ -26,8 +27,9 @@ class View:
 class Post:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._watcher = Watcher(board.settings.watch, None)
+        self._watcher = Watcher(board.settings.watch, None, board.bearings_file)
         self._loaded: tuple[int | None, float] = None, 0
+        self._slots: Slots | None = None
         self.sighting: Sighting | None = None
         self.view: View | None = None
 
@@ -60,6 +62,9 @@ class Post:
         wanted = running.version.number, slots.stat().st_mtime if slots.exists() else 0
         if wanted != self._loaded:
             spotter = self._board.spotter()
+            with self._board.faults.survived():  # a typo in the file leaves the last good slots
+                self._slots = read_slots(slots) if slots.exists() else None
+            spotter.slots = self._slots
             if view := self.view:
                 spotter.look(view.shot.pixels)
             self._watcher.use(spotter)

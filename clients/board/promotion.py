@@ -66,7 +66,7 @@ def judge(score: float, rival_score: float | None, boxes: int) -> tuple[bool, st
 
 
 def _score(shelf: Shelf, student: Shelved, exam: Exam) -> float:
-    spotter = shelf.spotter(student, None, "torch")  # both in the same runtime
+    spotter = shelf.spotter(student, "torch")  # both in the same runtime
     cases = [Case(boxes, spotter.look(read_frame(frame)).boxes) for frame, boxes in exam.items()]
     return agreement(cases)
 

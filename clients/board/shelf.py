@@ -11,7 +11,6 @@ from parkfed.config import StudentConfig
 from parkfed.errors import ParkfedError
 from parkfed.files import write_atomically
 from parkfed.fleet.reports import StudentVersion
-from parkfed.slots import Slots
 from parkfed.spotter import Spotter
 from parkfed.student.fastest import load_predictor
 from parkfed.student.runtimes import StudentCard
@@ -60,11 +59,11 @@ class Shelf:
     def exports(self, number: int) -> Path:
         return self._folder / str(number) / "exports"
 
-    def spotter(self, student: Shelved, slots: Slots | None, runtime: str = "auto") -> Spotter:
+    def spotter(self, student: Shelved, runtime: str = "auto") -> Spotter:
         number = student.version.number
         file, exports = self.student_file(number), self.exports(number)
         return Spotter(
-            load_predictor(file, student.card, exports, runtime, lanes=1), student.config, slots
+            load_predictor(file, student.card, exports, runtime, lanes=1), student.config, None
         )
 
     def record(self, student: Shelved) -> None:

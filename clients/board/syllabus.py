@@ -6,7 +6,7 @@ from clients.board.frame_store import FrameStore, Pile
 from clients.frame_choice import choose_frames
 from parkfed.config import Recipe
 
-FIRST_HELD_OUT, MAX_HELD_OUT = 4, 8
+FIRST_HELD_OUT, NEWEST_HELD_OUT = 4, 8
 _FEWEST_FRAMES = 2
 _STALLED_SECONDS = 600
 
@@ -24,14 +24,17 @@ def choose_lessons(store: FrameStore, recipe: Recipe) -> list[Path]:
     wanted = _wanted(recipe)
     held_back = 0 if store.frames("held-out") else 1
     _fill(store, "lessons", wanted, leaving=held_back)
-    lessons = store.frames("lessons")
-    older, newest = lessons[:-wanted], lessons[-wanted:]
-    return choose_frames(older, -(-wanted // 2)).frames + newest
+    return _newest_and_half_as_many_older(store.frames("lessons"), wanted)
 
 
 def choose_held_out(store: FrameStore) -> list[Path]:
+    """The older ones catch a student that has forgotten daylight, or a full car park."""
     _fill(store, "held-out", FIRST_HELD_OUT)
-    return store.frames("held-out")[-MAX_HELD_OUT:]
+    return _newest_and_half_as_many_older(store.frames("held-out"), NEWEST_HELD_OUT)
+
+
+def _newest_and_half_as_many_older(frames: list[Path], count: int) -> list[Path]:
+    return choose_frames(frames[:-count], -(-count // 2)).frames + frames[-count:]
 
 
 def _fill(store: FrameStore, pile: Pile, wanted: int, leaving: int = 0) -> None:

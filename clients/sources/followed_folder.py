@@ -49,12 +49,13 @@ class FollowedFolder:
         scan_due = overdue = time.monotonic()
         while not stop.is_set():
             if (started := time.monotonic()) >= scan_due:
+                are_new = bool(given)
                 given, fresh = self._scan(given)
                 scan_due = started + _REST_PER_SCAN_SECOND * (time.monotonic() - started)
                 for version in fresh:
                     if stop.is_set():
                         return
-                    if taken := self._read(version, folder):
+                    if taken := self._read(version, folder, is_new=are_new):
                         given.add(hash(version))
                         yield taken
                     if isinstance(taken, Shot):
@@ -78,7 +79,7 @@ class FollowedFolder:
         is_away = not kept and not fresh  # as a network drive is, now and then
         return given if is_away else kept, sorted(fresh, key=lambda new: natural_key(new.path))
 
-    def _read(self, version: _Version, folder: Path) -> Shot | Gap | None:
+    def _read(self, version: _Version, folder: Path, *, is_new: bool) -> Shot | Gap | None:
         """None while the file is being written, or if it has gone."""
         path = Path(version.path)
         is_recent = abs(time.time() - version.modified) < _WRITING_TIME
@@ -89,7 +90,7 @@ class FollowedFolder:
         except (UnreadableFrameError, OSError) as error:
             return None if is_recent or not path.exists() else Gap(time.time(), str(error))
         name = path.relative_to(folder).as_posix()
-        return Shot(self.masks.black_out(pixels), version.modified, name)
+        return Shot(self.masks.black_out(pixels), version.modified, name, is_new)
 
 
 def _pictures_in(path: Path) -> Iterator[str]:

@@ -17,6 +17,8 @@ class Shot:
     """Unix time on a live source. In a recording, seconds on its own clock."""
     name: str | None = None
     """The file that it came from, within a folder."""
+    is_new_file: bool = False
+    """It came while the folder was followed, so it is new whatever its time."""
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,20 @@ from clients.watching.regions import crop
 from parkfed.detections import Detections
 from parkfed.frames import Pixels
 
-# Mean levels. They lie apart, so that dusk does not make a slot flicker.
-_DARK_BELOW, _LIT_FROM = 6, 9
+# The least mean level, and the largest share that is wholly black, as a mask is. The two pairs lie
+# apart, so that dusk does not make a slot flicker.
+_TO_STAY_LIT, _TO_BECOME_LIT = (6, 0.4), (9, 0.25)
 
 
 def dark_slots(cells: Pixels, regions: Detections, dark_before: set[int]) -> set[int]:
     """By their number. A student finds no car there, which does not make them free."""
-    levels = (max(cv2.mean(crop(cells, xyxy))) for xyxy in regions.xyxy)
     return {
         number
-        for number, level in enumerate(levels)
-        if level < (_LIT_FROM if number in dark_before else _DARK_BELOW)
+        for number, xyxy in enumerate(regions.xyxy)
+        if _is_dark(crop(cells, xyxy), was_dark=number in dark_before)
     }
+
+
+def _is_dark(patch: Pixels, *, was_dark: bool) -> bool:
+    min_level, max_black = _TO_BECOME_LIT if was_dark else _TO_STAY_LIT
+    return bool(max(cv2.mean(patch)) < min_level or 1 - patch.any(axis=2).mean() > max_black)

@@ -42,6 +42,7 @@ class _Place:
     class_id: int
     pattern: Floats
     light: Floats
+    seconds_found: float
     seconds_lost: float = 0
 
     def is_relit(self, view: View) -> bool:
@@ -50,26 +51,33 @@ class _Place:
 
 
 class RelitPlaces:
-    """A place that is neither found nor kept for `patience` seconds is forgotten."""
+    """A place counts once found for `patience` seconds, and is forgotten once lost for as long."""
 
     def __init__(self, patience: float) -> None:
         self._patience = patience
         self._places: list[_Place] = []
 
-    def kept(self, found: Detections, view: View, seconds_passed: float) -> Detections:
-        """The boxes from before that `found` lacks, in their class, only because of the light."""
+    def kept(
+        self, found: Detections, view: View, since_frame: float, since_look: float
+    ) -> Detections:
+        """The boxes from before that `found` lacks, in their class, only because of the light.
+
+        The times are seconds since the last frame, and since the last that was not skipped.
+        """
         if not self._patience:
             return Detections.of()
         before = _boxes_of(self._places)
         same = (before.iou(found) > _MIN_IOU) & (before.class_ids[:, None] == found.class_ids)
         kept, lost = [], []
         for place in compress(self._places, ~same.any(axis=1)):
-            if place.is_relit(view):
-                kept.append(replace(place, seconds_lost=0))
-            elif (seconds := place.seconds_lost + seconds_passed) < self._patience:
+            has_stayed = place.seconds_found + since_look - since_frame >= self._patience
+            if has_stayed and place.is_relit(view):
+                kept.append(replace(place, seconds_found=self._patience, seconds_lost=0))
+            elif (seconds := place.seconds_lost + since_frame) < self._patience:
                 lost.append(replace(place, seconds_lost=seconds))
-        rows = zip(found.xyxy, found.class_ids, strict=True)
-        seen = [_Place(xyxy, class_id, view.pattern(xyxy), view.light) for xyxy, class_id in rows]
+        ages = np.array([place.seconds_found + since_look for place in self._places])
+        rows = zip(found.xyxy, found.class_ids, (same.T * ages).max(axis=1, initial=0), strict=True)
+        seen = [_Place(xyxy, kind, view.pattern(xyxy), view.light, age) for xyxy, kind, age in rows]
         self._places = seen + kept + lost
         return _boxes_of(kept)
 

@@ -21,7 +21,7 @@ class Sighting:
     frame: str | None = None
     """The file that it came from, within a folder."""
     fault: str | None = None
-    """Why the picture is missing, or the slots do not fit it."""
+    """Why the picture is missing, or slots do not fit it."""
 
     @property
     def free(self) -> int | None:

@@ -3,15 +3,16 @@
 import math
 from collections import deque
 from dataclasses import replace
+from pathlib import Path
 
 from clients.sources.source import Gap, Shot
 from clients.watching.change import cells_of
+from clients.watching.following import SlotFollower
 from clients.watching.lookout import Lookout
 from clients.watching.picture_check import PictureCheck
 from clients.watching.sighting import Sighting
 from clients.watching.states import States
 from parkfed.fleet.reports import PictureState, SlotState
-from parkfed.frames import size_wh_of
 from parkfed.slots import Slots
 from parkfed.spotter import Spotter
 from parkfed.watch_config import WatchConfig
@@ -20,9 +21,12 @@ from parkfed.watch_config import WatchConfig
 class Watcher:
     """One thread calls `see`. Any thread may call `use`."""
 
-    def __init__(self, config: WatchConfig, spotter: Spotter | None) -> None:
+    def __init__(
+        self, config: WatchConfig, spotter: Spotter | None, bearings_file: Path | None = None
+    ) -> None:
         self._config = config
-        self._lookout = Lookout(config, spotter) if spotter else None
+        self._follower = SlotFollower(bearings_file)
+        self._lookout = self._lookout_of(spotter)
         self._successor: deque[Lookout | None] = deque(maxlen=1)
         self._check = PictureCheck(config.frozen_after)
         self._states = States(config.settle)
@@ -31,12 +35,12 @@ class Watcher:
 
     @property
     def slots(self) -> Slots | None:
-        """Those of the latest sighting."""
+        """Where they lay in the latest sighting."""
         return self._lookout.spotter.slots if self._lookout else None
 
     def use(self, spotter: Spotter | None) -> None:
         """From the next frame on. Slots of the same name keep their states."""
-        self._successor.append(Lookout(self._config, spotter) if spotter else None)
+        self._successor.append(self._lookout_of(spotter))
 
     def see(self, item: Shot | Gap) -> Sighting:
         if self._successor:
@@ -57,12 +61,11 @@ class Watcher:
         self._states.update(look.count, look.taken, passed)
         self._seconds_blind = 0
         slots = {name: self._states.slot(name) for name in self._slot_names()}
-        fault = None
-        if slots and look.seen.slots is None:
-            width, height = size_wh_of(item.pixels)
-            fault = f"A {width}x{height} frame has another aspect ratio than the slots."
-        count = self._states.count
+        count, fault = self._states.count, look.fault
         return Sighting(item.time, state, count, slots, look.seen, look.computed, item.name, fault)
+
+    def _lookout_of(self, spotter: Spotter | None) -> Lookout | None:
+        return Lookout(self._config, spotter, self._follower) if spotter else None
 
     def _unknown(self, state: PictureState, passed: float) -> Sighting:
         """The states outlast a blink, but not a time in which cars may have come and gone."""
@@ -73,4 +76,4 @@ class Watcher:
         return Sighting(self._time, state, None, slots)
 
     def _slot_names(self) -> list[str]:
-        return list(self.slots.outlines) if self.slots else []
+        return self._lookout.slot_names if self._lookout else []

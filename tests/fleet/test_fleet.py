@@ -21,7 +21,7 @@ from parkfed.fleet.reports import BRIEFING_PATH, ORACLE_BRIEFING_PATH
 from parkfed.fleet.signed_requests import ServerLink
 from parkfed.frames import read_frame
 from parkfed.oracle.client import connect
-from parkfed.slot_files import write_slots
+from parkfed.slot_files import read_slots, write_slots
 from simulations.datasets.rendered import RenderedCarPark
 from tests.fleet.harness import CAR_PARK, RECIPE, GuidedFleet, frames_folder
 from tests.programs import needs_mediamtx
@@ -105,7 +105,7 @@ def test_a_board_finds_its_own_slots_and_the_run_has_the_given_ones(fleet):
     found = fleet.run("slots", fleet.board("north"))
     assert found.returncode == 0, found.stderr
     fleet.wait_for(lambda: (north := fleet.reports().get("north")) and north.running_version)
-    assert Board(fleet.board("north")).spotter().slots.outlines
+    assert read_slots(Bundle(fleet.board("north")).slots_file).outlines
     assert fleet.server.runs()[0].slots_file("south").exists()
 
 

@@ -1,5 +1,6 @@
 import os
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,6 +55,7 @@ def test_a_folder_s_file_is_known_again_even_after_it_was_deleted(tmp_path):
     store.add(kept, "lessons")
     store.sweep()
     assert [store_in(tmp_path).has_had(each) for each in (old, kept, new)] == [True, True, False]
+    assert not store.has_had(replace(old, is_new_file=True))
 
 
 def test_no_frame_outlives_its_days(tmp_path):
@@ -90,3 +92,11 @@ def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame
     *older, a, b, c, d = moments(syllabus.choose_lessons(store, RECIPE))
     assert ([a, b, c, d], len(older), set(older) <= set(first)) == ([10, 11, 12, 13], 2, True)
     assert syllabus.choose_held_out(store) == held_out
+
+
+def test_the_exam_has_older_frames_beside_the_newest(tmp_path):
+    store = store_in(tmp_path)
+    for moment in range(20):
+        store.add(shot(moment), "held-out")
+    exam = moments(syllabus.choose_held_out(store))
+    assert (len(set(exam)), exam[4:]) == (12, list(range(12, 20)))

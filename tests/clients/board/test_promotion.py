@@ -79,6 +79,14 @@ def test_the_watch_follows_a_promotion_and_a_rollback(board, offer):
         board.shelf.roll_back()
 
 
+def test_a_typo_in_the_slots_is_reported_and_stops_no_promotion(board, offer):
+    board.bundle.slots_file.write_text('{"format_version": 1,}')
+    post = Post(board)
+    offer(board)
+    post.take_up_changes()
+    assert (post.version, "slots.json" in board.faults.last().text) == (1, True)
+
+
 def test_a_promotion_that_is_cut_short_changes_nothing(board, offer, monkeypatch):
     offer(board)
     monkeypatch.setattr(promotion, "_export", lambda *_: 1 / 0)

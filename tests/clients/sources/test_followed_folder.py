@@ -42,8 +42,10 @@ def test_old_files_come_in_order_and_then_each_new_one_once(tmp_path, read):
     reader = read(folder, interval=60, follow=True, masks=[LEFT_HALF])
     assert [(shot.name, shot.time) for shot in one_scan(reader)] == [("2.jpg", 7), ("10.jpg", 5)]
     assert has_only_its_left_half_black(reader.seen[0])
+    assert not reader.seen[0].is_new_file
     (tmp_path / "elsewhere").rename(folder / "moved")
     assert [(shot.name, shot.time) for shot in one_scan(reader)] == [("moved/1.jpg", 3)]
+    assert reader.seen[0].is_new_file
     assert one_scan(reader) == []
 
 

@@ -67,11 +67,26 @@ def test_a_missed_detection_is_not_reused_until_it_is_believed():
 
 
 def test_cars_that_the_student_loses_in_the_dark_stay_until_they_leave(feed):
-    day, night = feed(scene("AB"), 3), feed(scene("AB") // 3, 100)
+    day, night = feed(scene("AB"), 20), feed(scene("AB") // 3, 100)
     assert not len(night[-1].result.boxes)
     briefly_hidden = feed(scene("A") // 3, 5) + feed(scene("AB") // 3, 20)
     assert story(day + night + briefly_hidden) == [(2, "ttf")]
     assert story(feed(scene("A") // 3, 16)) == [(2, "ttf"), (1, "tff")]
+
+
+def test_a_false_box_in_an_odd_light_is_not_kept(feed):
+    odd = scene() // 2
+    odd[100:140, 30:90] = scene()[100:140, 30:90] + 120
+    before, (fooled,) = feed(scene(), 3), feed(odd)
+    assert fooled.result.slots["A"]
+    assert story([*before, fooled, *feed(scene(), 60)]) == [(0, "fff")]
+
+
+@pytest.mark.parametrize(("masked_width", "state"), [(60, "u"), (40, "u"), (12, "f")])
+def test_a_slot_that_a_mask_largely_hides_is_unknown(feed, masked_width, state):
+    pixels = scene()
+    pixels[100:140, 130 : 130 + masked_width] = 0
+    assert story(feed(pixels)) == [(0, f"f{state}f")]
 
 
 def test_a_slot_in_the_dark_is_unknown_until_it_is_well_lit(feed):
@@ -125,7 +140,14 @@ def test_slots_scale_with_the_frame_and_another_shape_is_reported(size_wh):
     assert story(feed(scene("C")) + feed(scene("C", (640, 480)))) == [(1, "fft")]
     (wide,) = feed(scene("C", (640, 360)))
     assert story([wide]) == [(1, "uuu")]
-    assert "640x360 frame has another aspect ratio" in wide.to_json()["fault"]
+    assert "640x360: another aspect ratio" in wide.to_json()["fault"]
+
+
+def test_slots_from_a_larger_frame_of_no_stated_size_are_reported():
+    feed = Feed(student(slots_named(size_wh=None)), settle=0)
+    (small,) = feed(scene("", (160, 120)))
+    assert "drawn on a larger frame" in small.fault
+    assert story([small, *feed(scene("C"))]) == [(0, "uuu"), (1, "fft")]
 
 
 def test_with_no_student_the_picture_is_still_judged():
