@@ -42,8 +42,8 @@ class LiveSource:
     masks: Masks
 
     def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+        shot_due = gap_due = asked_at = time.monotonic()
         with closing(_Receiver(self.connect)) as receiver:
-            shot_due = gap_due = asked_at = time.monotonic()
             while not stop.is_set():
                 if arrival := receiver.take(not_before=shot_due):
                     taken = self._shot(arrival)

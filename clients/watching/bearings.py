@@ -37,16 +37,17 @@ class Bearings:
     """Oldest first."""
 
     def locate(self, landmarks: Landmarks) -> int:
-        """Update the aim. Returns how many points the closest view has in common, or 0."""
+        """Update the aim. Returns how many points it rests on, which is 0 in a strange view."""
         found = [(view, view.landmarks.find_in(landmarks)) for view in self.views]
         matches = [(view, match) for view, match in found if match]
         if not matches:
             return 0
-        view, match = matches[0]  # errors add up from view to view, so the oldest knows best
+        # Errors add up from view to view, so of those that match well the oldest is taken.
+        view, match = max(matches, key=lambda each: min(each[1].points, _WELL_KNOWN))
         aim = match.motion @ view.aim
         if shifts(aim @ np.linalg.inv(self.aim), landmarks.points_xy):
             self.aim, self.last_turned = aim, time.time()
-        return max(match.points for _, match in matches)
+        return match.points
 
     def learn(self, landmarks: Landmarks, known_points: int) -> bool:
         """Keep the first rich view, and those that a change of light or season makes unfamiliar."""

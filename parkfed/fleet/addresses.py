@@ -1,9 +1,12 @@
 """Hosts and ports."""
 
 import socket
+from collections import deque
 from ipaddress import ip_address
 
 LOOPBACK = "127.0.0.1"
+
+_given_ports: deque[int] = deque(maxlen=64)
 
 
 def host_and_port(host: str, port: int) -> str:
@@ -25,5 +28,10 @@ def listening_host(public_host: str) -> str:
 
 
 def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+    """Never one that was lately given out, and may not be bound yet."""
+    while True:
+        with socket.create_server((LOOPBACK, 0)) as probe:
+            port = int(probe.getsockname()[1])
+        if port not in _given_ports:
+            _given_ports.append(port)
+            return port

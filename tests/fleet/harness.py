@@ -1,6 +1,7 @@
 """Real fleets for tests, run by the commands that docs/deployment.md shows."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -43,8 +44,9 @@ def wait_for(condition, fleet=None):
 
 def frames_folder(folder, index):
     folder.mkdir(parents=True)
-    for frame in RenderedCarPark(CAR_PARK).cameras[f"camera{index + 1}"].train:
-        shutil.copy(frame, folder)
+    frames, now = RenderedCarPark(CAR_PARK).cameras[f"camera{index + 1}"].train, time.time()
+    for number, frame in enumerate(frames, -len(frames)):  # a board orders them by their times
+        os.utime(shutil.copy(frame, folder), (now + number, now + number))
     return str(folder)
 
 

@@ -68,6 +68,7 @@ def test_a_late_listener_finds_a_device_and_its_states(broker, listener):
 
 def test_only_changes_are_sent_and_unknown_is_never_free(broker, listener):
     with MqttPublisher(broker.url, "north") as publisher:
+        assert publisher._answered.wait(60)  # or connecting may send the first states again
         publisher.publish(TWO_SLOTS)
         wait_until(lambda: shown(listener) == SHOWN)
         for _ in range(20):
