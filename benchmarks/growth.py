@@ -19,6 +19,7 @@ _SMALL = {
     "oracle.image_size": 256,
     "labels.frames": 1,
     "data.rendered.test_frames": 1,
+    "student.slot_frames": 0,
     "training.steps": 1,
     "federation.rounds": 2,
 }

@@ -20,6 +20,10 @@ def slots(
             metavar="DIR", help="The camera's frames. By default, its training or stored frames."
         ),
     ] = None,
+    outlines: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Keep this file's slots, and learn where their cars stand."),
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing file.")] = False,
     redraw: Annotated[
         bool, Option("--redraw", help="Only draw the file again, after you have corrected it.")
@@ -34,7 +38,8 @@ def slots(
     from parkfed.fleet.bundle import Bundle
     from parkfed.progress import console
     from parkfed.slot_files import read_slots
-    from parkfed.slot_finding import find_slots
+    from parkfed.slot_finding import find_slots, look_at
+    from parkfed.slot_fitting import fit_slots
 
     if Bundle(folder).identity_file.exists():
         board = Board(folder)
@@ -49,7 +54,10 @@ def slots(
         slot_picture.write_picture(out, read_slots(out), pictures)
     else:
         slot_picture.check_writable(out, overwrite=overwrite)
-        found = find_slots(spotter, pictures)
+        if outlines:
+            found = fit_slots(read_slots(outlines), look_at(spotter, pictures), spotter.config)
+        else:
+            found = find_slots(spotter, pictures)
         slot_picture.write_with_picture(out, found, pictures, overwrite=overwrite)
     picture = slot_picture.picture_beside(out)
     console.print(f"Check the slots in {picture}, and correct them in {out}.", soft_wrap=True)

@@ -2,6 +2,8 @@
 extends: cnrpark
 labels:
   frames: 1
+student:
+  slot_frames: 0
 training:
   steps: 10
   batch_size: 2

@@ -7,6 +7,7 @@ from pathlib import Path
 from orchestrator.run_folder import RunFolder
 from parkfed.frames import UnreadableFrameError, map_frames
 from parkfed.slot_files import read_slots
+from parkfed.slots import Slots
 from parkfed.spotter import FrameResult, Spotter
 from parkfed.student.fastest import load_predictor
 from parkfed.student.runtimes import SIDE_BY_SIDE
@@ -29,12 +30,10 @@ class TrainedCamera:
     ) -> None:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
-        if not slots and folder.slots_file(camera).exists():
-            slots = folder.slots_file(camera)
         self.spotter = Spotter(
             load_predictor(student, folder.card(), folder.exports(camera), runtime, lanes),
             folder.recipe().student,
-            read_slots(Path(slots)) if slots else None,
+            _slots_from(Path(slots) if slots else None, folder.slots_file(camera)),
         )
 
     def predict(
@@ -42,3 +41,9 @@ class TrainedCamera:
     ) -> Iterator[FrameResult | UnreadableFrameError]:
         """One item for each frame, in order. `min_score` does not affect the slots."""
         return map_frames(partial(self.spotter.look, min_score=min_score), map(Path, frames))
+
+
+def _slots_from(given: Path | None, own: Path) -> Slots | None:
+    if not own.exists():
+        return read_slots(given) if given else None
+    return read_slots(given).with_cars_of(read_slots(own)) if given else read_slots(own)

@@ -117,6 +117,8 @@ class StudentConfig(Section):
     """The student's boxes from this score up count for precision, recall and `predict`."""
     slot_min_score: Share = 0.1
     """What a weaker box needs to take a slot in a half-full car park. See [Slots](slots.md)."""
+    slot_frames: Annotated[int, Field(ge=0)] = 32
+    """From how many unlabelled training frames a simulation learns where each slot's cars stand."""
 
 
 class AugmentConfig(Section):

@@ -1,4 +1,6 @@
-"""Which slots a frame's boxes take. It needs nothing but this frame and the slots' outlines."""
+"""Which slots a frame's boxes take. It needs no other frame."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,28 +17,47 @@ _FILLED = 0.6  # the share of its box that those slots must make up
 _APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
 
 
-def taken_slots(
-    boxes: Detections, bounds: Detections, centres_xy: Floats, config: StudentConfig
-) -> set[int]:
-    """Indices into the slots' `bounds` and `centres_xy`. A box takes one slot, as a rule."""
+@dataclass(frozen=True)
+class Layout:
+    """A camera's slots, in the pixels of one frame."""
+
+    bounds: Detections
+    centres_xy: Floats
+    cars_xyxy: Floats
+    """Where each slot's cars usually stand, or NaN if that has not been learned."""
+
+
+@dataclass(frozen=True)
+class Parking:
+    """Indices: each of the boxes `cars` takes the one of `slots` beside it."""
+
+    cars: _Indices
+    slots: _Indices
+    also_covered: _Indices
+
+    @property
+    def taken(self) -> set[int]:
+        return {*self.slots.tolist(), *self.also_covered.tolist()}
+
+
+def park(boxes: Detections, layout: Layout, config: StudentConfig) -> Parking:
     sure_score = max(config.min_score, config.slot_min_score)
-    nearness = _nearness(boxes, centres_xy)
+    nearness = _nearness(boxes, layout.centres_xy)
     scores = _relative_scores(boxes.scores, nearness, sure_score)
     is_sure = scores >= sure_score
     cars, slots = _match(nearness * is_sure[:, None])
 
     # A car behind a tree or another car gets a weak box. So do signs and shadows, but theirs
     # seldom have the size and the place of a car in that slot.
-    usual = _usual_boxes(boxes[cars], bounds, slots, centres_xy)
-    evidence = scores[:, None] * boxes.iou(usual)
+    fit = boxes.iou(_usual_boxes(boxes[cars], slots, layout)) * (nearness > 0)
+    evidence = scores[:, None] * fit
     is_part = (shared_area(boxes, boxes[cars]) > _WITHIN) & (
         boxes.areas[:, None] < boxes.areas[cars]
     )
     evidence[is_part.any(axis=1)] = 0
-    needed = _evidence_needed(config.slot_min_score, len(slots), len(bounds))
+    needed = _evidence_needed(config.slot_min_score, len(slots), len(layout.bounds))
     weights = np.where(is_sure[:, None], 2, evidence >= np.clip(needed, MIN_SCORE, sure_score))
-    _, taken = _match(nearness * weights)
-    return {*taken.tolist(), *_also_covered(boxes[cars], slots, bounds).tolist()}
+    return Parking(*_match(fit * weights), _also_covered(boxes[cars], slots, layout.bounds))
 
 
 def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
@@ -59,13 +80,12 @@ def _match(gains: Floats) -> tuple[_Indices, _Indices]:
     return rows[gained], columns[gained]
 
 
-def _usual_boxes(
-    cars: Detections, bounds: Detections, slots: _Indices, centres_xy: Floats
-) -> Detections:
+def _usual_boxes(cars: Detections, slots: _Indices, layout: Layout) -> Detections:
     """A car's box in each slot. Outlines may mark a bay or a bonnet: the sure cars tell which."""
-    ratios = cars.sizes_wh / bounds.sizes_wh[slots].clip(1e-6)
-    sizes_wh = bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1)
-    return Detections.of(xyxy_of(centres_xy, sizes_wh))
+    ratios = cars.sizes_wh / layout.bounds.sizes_wh[slots].clip(1e-6)
+    sizes_wh = layout.bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1)
+    guessed = xyxy_of(layout.centres_xy, sizes_wh)
+    return Detections.of(np.where(np.isnan(layout.cars_xyxy), guessed, layout.cars_xyxy))
 
 
 def _evidence_needed(at_half_full: float, taken: int, slots: int) -> float:

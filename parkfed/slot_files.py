@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator, Field, PositiveInt, TypeAdapter
 
+from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
 from parkfed.files import write_atomically
 from parkfed.format_versions import check_format_version
@@ -20,11 +22,18 @@ _CNRPARK_SIZE_WH = (2592, 1944)
 _EXAMPLE = '{"format_version": 1, "size_wh": [w, h], "slots": {"A1": [[x, y], [x, y], [x, y]]}}'
 
 _Outline = Annotated[Sequence[tuple[float, float]], Field(min_length=3)]
+_Box = tuple[float, float, float, float]
 
 
 def _as_typed(name: str) -> str:
     """A spreadsheet may have saved 603 as 603.0."""
     return re.sub(r"^(\d+)\.0+$", r"\1", name)
+
+
+def _with_an_area(box: _Box) -> _Box:
+    if box[0] >= box[2] or box[1] >= box[3]:
+        raise ValueError("a car's box is [left, top, right, bottom]")
+    return box
 
 
 class _Versioned(Record):
@@ -34,6 +43,7 @@ class _Versioned(Record):
 class _OwnFile(Record):
     size_wh: tuple[PositiveInt, PositiveInt] | None
     slots: dict[str, _Outline]
+    cars: dict[str, Annotated[_Box, AfterValidator(_with_an_area)]] = Field(default_factory=dict)
 
 
 class _UltralyticsRegion(Record):
@@ -65,15 +75,20 @@ def read_slots(path: Path) -> Slots:
 
 def write_slots(path: Path, slots: Slots) -> None:
     """Write our own JSON, with one slot a line so that it is easy to correct."""
+    fields = {"format_version": FORMAT_VERSION, "size_wh": json.dumps(slots.size_wh)}
+    fields["slots"] = _one_a_line(slots.outlines)
+    if slots.cars:
+        fields["cars"] = _one_a_line(slots.cars)
+    lines = ",\n".join(f'  "{name}": {value}' for name, value in fields.items())
+    write_atomically(path, f"{{\n{lines}\n}}\n")
+
+
+def _one_a_line(arrays: Mapping[str, Floats]) -> str:
     lines = ",\n".join(
-        f"    {json.dumps(name, ensure_ascii=False)}: {outline.astype(float).round(2).tolist()}"
-        for name, outline in slots.outlines.items()
+        f"    {json.dumps(name, ensure_ascii=False)}: {array.astype(float).round(2).tolist()}"
+        for name, array in arrays.items()
     )
-    write_atomically(
-        path,
-        f'{{\n  "format_version": {FORMAT_VERSION},\n  "size_wh": {json.dumps(slots.size_wh)},\n'
-        f'  "slots": {{\n{lines}\n  }}\n}}\n',
-    )
+    return f"{{\n{lines}\n  }}"
 
 
 def _read_json(path: Path) -> Slots:
@@ -86,7 +101,8 @@ def _read_json(path: Path) -> Slots:
         version = _Versioned.model_validate(document).format_version
         check_format_version(version, FORMAT_VERSION, path)
         own = _OwnFile.model_validate(document)
-    return _slots(own.slots, own.size_wh)
+    cars = {name: np.array(box, np.float32) for name, box in own.cars.items() if name in own.slots}
+    return replace(_slots(own.slots, own.size_wh), cars=cars)
 
 
 def _read_csv(path: Path) -> Slots:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from parkfed.detections import Detections
+from parkfed.detections import MIN_SCORE
 from parkfed.errors import ParkfedError
 from parkfed.frames import Pixels, UnreadableFrameError, evenly_spaced, map_frames, size_wh_of
 from parkfed.parking_places import in_reading_order, parking_places
 from parkfed.progress import progress
+from parkfed.slot_fitting import Seen
 from parkfed.slots import Slots
 from parkfed.spotter import Spotter
 
@@ -20,9 +21,7 @@ MAX_FRAMES = 200  # evenly spaced in time; the cost of comparing their boxes is 
 
 def find_slots(spotter: Spotter, frames: Sequence[Path]) -> Slots:
     """`frames` are in order of time. Each slot's outline is the typical box of its cars."""
-    seen = _look_at(spotter, frames)
-    if not seen:
-        raise ParkfedError("None of the frames can be read. Give a folder of pictures.")
+    seen = look_at(spotter, frames, spotter.config.min_score)
     size_wh, count = Counter(size for size, _ in seen).most_common(1)[0]
     if count < len(seen):
         log.warning("Left out %d frames that are not %dx%d.", len(seen) - count, *size_wh)
@@ -36,9 +35,9 @@ def find_slots(spotter: Spotter, frames: Sequence[Path]) -> Slots:
     return Slots({str(name): outline for name, outline in enumerate(corners, 1)}, size_wh)
 
 
-def _look_at(spotter: Spotter, frames: Sequence[Path]) -> list[tuple[tuple[int, int], Detections]]:
-    def look(pixels: Pixels) -> tuple[tuple[int, int], Detections]:
-        return size_wh_of(pixels), spotter.predictor.detect(pixels, spotter.config.min_score)
+def look_at(spotter: Spotter, frames: Sequence[Path], min_score: float = MIN_SCORE) -> list[Seen]:
+    def look(pixels: Pixels) -> Seen:
+        return size_wh_of(pixels), spotter.predictor.detect(pixels, min_score)
 
     spaced = evenly_spaced(frames, MAX_FRAMES)
     seen = []
@@ -49,4 +48,6 @@ def _look_at(spotter: Spotter, frames: Sequence[Path]) -> list[tuple[tuple[int, 
             else:
                 seen.append(result)
             advance()
+    if not seen:
+        raise ParkfedError("None of the frames can be read. Give a folder of pictures.")
     return seen

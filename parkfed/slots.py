@@ -1,7 +1,7 @@
 """Parking slots, and which of them a frame's boxes take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from parkfed.config import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
-from parkfed.occupancy import taken_slots
+from parkfed.occupancy import Layout, park
 
 _ASPECT_TOLERANCE = 0.02
 _DEFAULTS = StudentConfig()
@@ -23,10 +23,13 @@ class Slots:
     Attributes:
         outlines: each slot's (corners, 2) polygon, by its name.
         size_wh: the size of the frame that they were drawn on, or None if it is any frame's own.
+        cars: the xyxy box in which a slot's cars usually stand, where that has been learned. It is
+            in shares of the box around the outline, so that it moves and scales with it.
     """
 
     outlines: Mapping[str, Floats]
     size_wh: tuple[int, int] | None
+    cars: Mapping[str, Floats] = field(default_factory=dict)
 
     def centres_xy(self, frame_wh: tuple[int, int]) -> Floats:
         """(slots, 2) in the pixels of a frame of that size."""
@@ -36,7 +39,21 @@ class Slots:
         """The box around each slot, in the pixels of a frame of that size."""
         return self._bounds.scaled(*self._scale_to(frame_wh))
 
-    def fitted_to(self, frame_wh: tuple[int, int]) -> Self:
+    def layout(self, frame_wh: tuple[int, int]) -> Layout:
+        bounds = self.bounds(frame_wh)
+        cars_xyxy = np.tile(bounds.xyxy[:, :2], 2) + np.tile(bounds.sizes_wh, 2) * self._cars
+        return Layout(bounds, self.centres_xy(frame_wh), cars_xyxy)
+
+    def with_cars_of(self, other: Self) -> Self:
+        """With what `other` has learned of the slots that have the same name and outline."""
+        same = {
+            name: box
+            for name, box in other.cars.items()
+            if _is_same(self.outlines.get(name), other.outlines[name])
+        }
+        return replace(self, cars={**same, **self.cars})
+
+    def sized_for(self, frame_wh: tuple[int, int]) -> Self:
         """With that size if they name none, so that they scale from there. Refuses a misfit."""
         self._scale_to(frame_wh)
         return self if self.size_wh else replace(self, size_wh=frame_wh)
@@ -45,7 +62,7 @@ class Slots:
         self, boxes: Detections, frame_wh: tuple[int, int], config: StudentConfig = _DEFAULTS
     ) -> dict[str, bool]:
         """Whether each slot is taken. Give it the weak boxes too."""
-        taken = taken_slots(boxes, self.bounds(frame_wh), self.centres_xy(frame_wh), config)
+        taken = park(boxes, self.layout(frame_wh), config).taken
         return {name: index in taken for index, name in enumerate(self.outlines)}
 
     def _scale_to(self, frame_wh: tuple[int, int]) -> Floats:
@@ -71,3 +88,15 @@ class Slots:
     def _centres_xy(self) -> Floats:
         centres = [outline.mean(axis=0) for outline in self.outlines.values()]
         return np.array(centres, np.float32).reshape(-1, 2)
+
+    @cached_property
+    def _cars(self) -> Floats:
+        boxes = [self.cars.get(name, [np.nan] * 4) for name in self.outlines]
+        return np.array(boxes, np.float32).reshape(-1, 4)
+
+
+def _is_same(outline: Floats | None, other: Floats) -> bool:
+    """But for the rounding in a file."""
+    if outline is None or outline.shape != other.shape:
+        return False
+    return bool(np.abs(outline - other).max() < 0.01)

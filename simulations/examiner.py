@@ -18,7 +18,7 @@ from parkfed.slot_files import write_slots
 from parkfed.student.split import SplitStudent
 from parkfed.weights import Weights
 from simulations import scoring
-from simulations.occupancy import score_occupancy
+from simulations.occupancy import fitted_slots, score_occupancy
 from simulations.scoring import Exam
 from simulations.setup import Setup
 from simulations.site import label_folder
@@ -39,9 +39,7 @@ class Examiner:
     ) -> CameraResult:
         """Score a camera, and write its slots and its picture."""
         recipe, exam = self.setup.recipe, self._exam(camera)
-        if exam.slots:
-            write_slots(run.slots_file(camera), exam.slots)
-        occupancy = self._occupancy(camera, final[camera]) if recipe.scoring.occupancy else None
+        occupancy = self._examine_slots(camera, final[camera], run)
         if not exam.answers:
             return CameraResult(occupancy=occupancy)
 
@@ -76,14 +74,18 @@ class Examiner:
             return scoring.exam_from_oracle(setup.dataset, camera, store, setup.recipe)
         return scoring.exam_from_truth(setup.dataset, camera)
 
-    def _occupancy(self, camera: str, student: Weights) -> Occupancy | None:
-        dataset = self.setup.dataset
-        return score_occupancy(
-            self.base.with_weights(student),
-            self.setup.recipe.student,
-            dataset.truth(camera),
-            dataset.cameras[camera].test,
-        )
+    def _examine_slots(self, camera: str, weights: Weights, run: RunFolder) -> Occupancy | None:
+        recipe, dataset = self.setup.recipe, self.setup.dataset
+        truth, split = dataset.truth(camera), dataset.cameras[camera]
+        if not truth.slots:
+            return None
+        student = self.base.with_weights(weights)
+        slots = fitted_slots(student, recipe.student, truth.slots, split.train)
+        write_slots(run.slots_file(camera), slots)
+        if not recipe.scoring.occupancy:
+            return None
+        labels = {frame: truth.occupancy[frame] for frame in split.test if frame in truth.occupancy}
+        return score_occupancy(student, recipe.student, slots, labels)
 
     def _oracle_on(self, exam: Exam) -> tuple[Mapping[Path, Detections], Scores | None]:
         if self.setup.reference == "oracle":

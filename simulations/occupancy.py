@@ -1,36 +1,52 @@
-"""Scores a student's slot states, as `predict` gives them, against a dataset's slot labels."""
+"""A simulated camera's slots: fitted to its student, and scored as `predict` gives them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from parkfed.config import StudentConfig
 from parkfed.detections import Floats
-from parkfed.frames import Pixels, UnreadableFrameError, read_frame
+from parkfed.frames import Pixels, UnreadableFrameError, evenly_spaced, read_frame, size_wh_of
 from parkfed.metrics import Occupancy, evaluate_occupancy
+from parkfed.slot_fitting import fit_slots
+from parkfed.slots import Slots
 from parkfed.spotter import Spotter
 from parkfed.student.predictor import Predictor
 from parkfed.student.runtimes import StudentCard
 from parkfed.student.split import SplitStudent
-from simulations.datasets.dataset import Truth
 
 log = logging.getLogger(__name__)
 
 
+def fitted_slots(
+    student: SplitStudent, config: StudentConfig, slots: Slots, training_frames: Sequence[Path]
+) -> Slots:
+    if not config.slot_frames:
+        return slots
+    predictor, frames = _predictor_of(student), evenly_spaced(training_frames, config.slot_frames)
+    seen = ((size_wh_of(pixels), predictor.detect(pixels)) for _, pixels in _readable(frames))
+    return fit_slots(slots, seen, config)
+
+
 def score_occupancy(
-    student: SplitStudent, config: StudentConfig, truth: Truth, frames: Sequence[Path]
+    student: SplitStudent,
+    config: StudentConfig,
+    slots: Slots,
+    labels: Mapping[Path, Mapping[str, bool]],
 ) -> Occupancy | None:
-    """None if none of the frames has slot labels."""
-    if not truth.slots:
-        return None
-    spotter = Spotter(_predictor_of(student), config, truth.slots)
-    states = []
-    for frame in filter(truth.occupancy.__contains__, frames):
+    """None if there are no labels."""
+    spotter = Spotter(_predictor_of(student), config, slots)
+    return evaluate_occupancy(
+        [(labels[frame], spotter.look(pixels).slots or {}) for frame, pixels in _readable(labels)]
+    )
+
+
+def _readable(frames: Iterable[Path]) -> Iterator[tuple[Path, Pixels]]:
+    for frame in frames:
         try:
-            states.append((truth.occupancy[frame], spotter.look(read_frame(frame)).slots or {}))
+            yield frame, read_frame(frame)
         except UnreadableFrameError as error:
-            log.warning("Skipped a frame with slot labels. %s", error)
-    return evaluate_occupancy(states)
+            log.warning("Skipped a frame for the slots. %s", error)
 
 
 def _predictor_of(student: SplitStudent) -> Predictor:

@@ -84,7 +84,7 @@ class Lookout:
         if not self._drawn:
             return None, None
         try:
-            self._drawn = self._drawn.fitted_to(size_wh_of(pixels))
+            self._drawn = self._drawn.sized_for(size_wh_of(pixels))
             return self._follower.follow(self._drawn, pixels, cells, self._age), None
         except ParkfedError as error:
             return None, str(error)

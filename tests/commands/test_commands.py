@@ -11,10 +11,12 @@ from ultralytics import YOLO
 
 from commands.main import main
 from orchestrator.run_folder import RunFolder
+from orchestrator.trained_camera import TrainedCamera
 from parkfed.detections import Detections
 from parkfed.oracle.client import connect
 from parkfed.progress import console
 from parkfed.recipes import changed
+from parkfed.slot_files import read_slots, write_slots
 from parkfed.student import export
 from simulations.datasets.loading import load_dataset
 from simulations.scoring import exam_from_truth
@@ -234,6 +236,21 @@ def test_found_slots_serve_predict_and_survive_correction(parkfed, predict, trai
     assert parkfed(*command, "--redraw")[0] == 0
     assert out.with_suffix(".jpg").read_bytes() != picture
     assert list(predict("--slots", out, next(iter(truth.boxes)))[0]["slots"]) == ["gate"]
+
+
+def test_drawn_slots_learn_where_their_cars_stand(parkfed, trained, day, tmp_path):
+    (folder, truth), drawn, out = day, tmp_path / "drawn.json", tmp_path / "slots.json"
+    write_slots(drawn, truth.slots)
+    options = ("--frames", folder, "--outlines", drawn, "--out", out)
+    assert parkfed("slots", trained, "--camera", "camera1", *options)[0] == 0
+    assert json.loads(out.read_text())["slots"] == json.loads(drawn.read_text())["slots"]
+    assert len(read_slots(out).cars) > len(truth.slots.outlines) / 2
+
+    own = read_slots(trained / "slots/camera1.json")
+    assert own.cars
+    assert (
+        TrainedCamera(trained, "camera1", slots=drawn).spotter.slots.cars.keys() == own.cars.keys()
+    )
 
 
 @pytest.mark.parametrize(
