@@ -40,9 +40,10 @@ def slots(
     from parkfed.slot_files import read_slots
     from parkfed.slot_finding import find_slots, look_at
     from parkfed.slot_fitting import fit_slots
+    from parkfed.slots import Slots
 
-    if Bundle(folder).identity_file.exists():
-        board = Board(folder)
+    board = Board(folder) if Bundle(folder).identity_file.exists() else None
+    if board:
         spotter, out = board.spotter(), out or board.bundle.slots_file
         pictures = frames_in(frames) if frames else board.frames_of_this_view()
     elif camera and out:
@@ -50,12 +51,21 @@ def slots(
         pictures = frames_in(frames) if frames else training_frames(RunFolder.open(folder), camera)
     else:
         raise ParkfedError("Give a run with --camera and --out, or a board's bundle.")
+
+    def drawn_in(file: Path) -> Slots:
+        return board.in_this_view(read_slots(file)) if board else read_slots(file)
+
     if redraw:
-        slot_picture.write_picture(out, read_slots(out), pictures)
+        slot_picture.write_picture(out, drawn_in(out), pictures)
     else:
         slot_picture.check_writable(out, overwrite=overwrite)
         if outlines:
-            found = fit_slots(read_slots(outlines), look_at(spotter, pictures), spotter.config)
+            found = fit_slots(drawn_in(outlines), look_at(spotter, pictures), spotter.config)
+            if not found.cars:
+                raise ParkfedError(
+                    f"No car stays in the slots of {outlines}. Give frames of the view that they "
+                    "were drawn on, from a busy day."
+                )
         else:
             found = find_slots(spotter, pictures)
         slot_picture.write_with_picture(out, found, pictures, overwrite=overwrite)

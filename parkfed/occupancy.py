@@ -33,11 +33,11 @@ class Parking:
 
     cars: _Indices
     slots: _Indices
-    also_covered: _Indices
+    straddled: _Indices
 
     @property
     def taken(self) -> set[int]:
-        return {*self.slots.tolist(), *self.also_covered.tolist()}
+        return {*self.slots.tolist(), *self.straddled.tolist()}
 
 
 def park(boxes: Detections, layout: Layout, config: StudentConfig) -> Parking:
@@ -57,7 +57,7 @@ def park(boxes: Detections, layout: Layout, config: StudentConfig) -> Parking:
     evidence[is_part.any(axis=1)] = 0
     needed = _evidence_needed(config.slot_min_score, len(slots), len(layout.bounds))
     weights = np.where(is_sure[:, None], 2, evidence >= np.clip(needed, MIN_SCORE, sure_score))
-    return Parking(*_match(fit * weights), _also_covered(boxes[cars], slots, layout.bounds))
+    return Parking(*_match(fit * weights), _straddled(boxes[cars], slots, layout.bounds))
 
 
 def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
@@ -82,8 +82,9 @@ def _match(gains: Floats) -> tuple[_Indices, _Indices]:
 
 def _usual_boxes(cars: Detections, slots: _Indices, layout: Layout) -> Detections:
     """A car's box in each slot. Outlines may mark a bay or a bonnet: the sure cars tell which."""
-    ratios = cars.sizes_wh / layout.bounds.sizes_wh[slots].clip(1e-6)
-    sizes_wh = layout.bounds.sizes_wh * (np.median(ratios, axis=0) if len(cars) else 1)
+    outlines_wh = layout.bounds.sizes_wh.clip(1)
+    ratios = cars.sizes_wh / outlines_wh[slots]
+    sizes_wh = outlines_wh * (np.median(ratios, axis=0) if len(cars) else 1)
     guessed = xyxy_of(layout.centres_xy, sizes_wh)
     return Detections.of(np.where(np.isnan(layout.cars_xyxy), guessed, layout.cars_xyxy))
 
@@ -95,10 +96,11 @@ def _evidence_needed(at_half_full: float, taken: int, slots: int) -> float:
     return against / (against + (1 - at_half_full) * prior)
 
 
-def _also_covered(cars: Detections, slots: _Indices, bounds: Detections) -> _Indices:
+def _straddled(cars: Detections, slots: _Indices, bounds: Detections) -> _Indices:
     """The slots under a bus, or under a car that stands across them."""
     covered = (shared_area(cars, bounds) >= _COVERED) & (bounds.areas < cars.areas[:, None])
     covered &= covered[np.arange(len(cars)), slots, None]
     beside = covered & (shared_area(bounds[slots], bounds) <= _APART)
     fills = beside @ bounds.areas + bounds.areas[slots] >= _FILLED * cars.areas
-    return np.flatnonzero(beside[fills].any(axis=0))
+    is_across = fills & beside.any(axis=1)
+    return np.union1d(slots[is_across], np.flatnonzero(beside[is_across].any(axis=0)))

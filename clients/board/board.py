@@ -11,6 +11,8 @@ from clients.watching.bearings import Bearings
 from parkfed.config import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.fleet.bundle import Bundle
+from parkfed.frames import read_size_wh
+from parkfed.slots import Slots
 from parkfed.spotter import Spotter
 
 BUNDLE_VARIABLE = "PARKFED_BUNDLE"  # tells the ClientApp which board it is on
@@ -28,7 +30,14 @@ class Board:
 
     def frames_of_this_view(self) -> list[Path]:
         """The stored frames since the camera was last seen to turn."""
-        return self.store.all_frames(since=Bearings.read(self.bearings_file).last_turned)
+        if frames := self.store.all_frames(since=Bearings.read(self.bearings_file).last_turned):
+            return frames
+        raise ParkfedError(f"{self.name} has stored no frame of its present view. Wait a day.")
+
+    def in_this_view(self, drawn: Slots) -> Slots:
+        """Where the slots lie after any turns of the camera since they were drawn."""
+        frame_wh = drawn.size_wh or read_size_wh(self.frames_of_this_view()[-1])
+        return Bearings.read(self.bearings_file).place(drawn, frame_wh)
 
     def ask_oracle(self, frames: Sequence[Path], recipe: Recipe) -> Answers:
         answers = ask_oracle(frames, recipe, self.bundle, self.store.label_folder)

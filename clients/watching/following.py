@@ -1,20 +1,18 @@
 """Keeps a camera's slots on the ground when the camera is turned."""
 
-import hashlib
 import logging
 import math
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from clients.watching.bearings import Bearings
-from clients.watching.landmarks import Landmarks, moved
+from clients.watching.landmarks import Landmarks
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
-from parkfed.frames import Pixels, resize
+from parkfed.frames import Pixels, resize, size_wh_of
 from parkfed.slots import Slots
 
 log = logging.getLogger(__name__)
@@ -41,12 +39,12 @@ class SlotFollower:
     def follow(self, drawn: Slots, pixels: Pixels, cells: Pixels, seconds_passed: float) -> Slots:
         """The slots where they lie in this frame. Refuses a view that has long been strange."""
         is_new = drawn is not self._drawn
-        if is_new and self._bearings.drawn_at.keys().isdisjoint(_digests(drawn)):
+        if is_new and not self._bearings.knows_any(drawn):
             self._start_afresh()
         self._let_pass(seconds_passed)
         has_changed = (is_new or self._is_due(cells)) and self._check(pixels, cells)
         if is_new or has_changed or not self._followed:
-            self._drawn, self._followed = drawn, self._moved(drawn)
+            self._drawn, self._followed = drawn, self._bearings.place(drawn, size_wh_of(pixels))
             self._save()
         if self._is_lost:
             raise ParkfedError(
@@ -81,26 +79,17 @@ class SlotFollower:
     def _check(self, pixels: Pixels, cells: Pixels) -> bool:
         """Returns whether the bearings have changed."""
         self._edges, self._since_check = _edges_of(cells), 0
-        bearings, aim, landmarks = self._bearings, self._bearings.aim, Landmarks.of(pixels)
+        bearings, landmarks = self._bearings, Landmarks.of(pixels)
+        aim, was_proven = bearings.aim, bearings.is_proven
         known_points = bearings.locate(landmarks)
-        is_recognised = known_points or not bearings.views
+        is_recognised = known_points or not bearings.is_proven
         self._seconds_unrecognised = None if is_recognised else self._seconds_unrecognised or 0
         if has_turned := bearings.aim is not aim:
             log.warning("The camera has been turned. Its slots follow.")
         if self._since_view >= _SECONDS_BETWEEN_VIEWS and bearings.learn(landmarks, known_points):
             self._since_view = 0
             return True
-        return has_turned
-
-    def _moved(self, drawn: Slots) -> Slots:
-        aim, size_wh = self._bearings.aim, np.array(drawn.size_wh, np.float32)
-        outlines = dict(drawn.outlines)
-        for name, digest in zip(drawn.outlines, _digests(drawn), strict=True):
-            drawn_at = self._bearings.drawn_at.setdefault(digest, aim)
-            if not np.array_equal(drawn_at, aim):
-                outlines[name] = moved(outlines[name] / size_wh, aim @ np.linalg.inv(drawn_at))
-                outlines[name] *= size_wh
-        return replace(drawn, outlines=outlines)
+        return has_turned or bearings.is_proven != was_proven
 
     def _save(self) -> None:
         try:
@@ -108,10 +97,6 @@ class SlotFollower:
                 self._bearings.write(self._file)
         except ParkfedError as error:  # a full disk must not blind the camera
             log.warning("%s", error)
-
-
-def _digests(slots: Slots) -> list[str]:
-    return [hashlib.sha256(outline.tobytes()).hexdigest() for outline in slots.outlines.values()]
 
 
 def _edges_of(cells: Pixels) -> Floats:

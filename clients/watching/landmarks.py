@@ -69,9 +69,9 @@ class Landmarks:
         motion, agrees = cv2.findHomography(before, after, cv2.RANSAC, _TOLERANCE)
         if motion is None or len(found := before[agrees.ravel() > 0]) < _MIN_MATCHES:
             return None
-        if cv2.contourArea(cv2.convexHull(found)) < _MIN_SPREAD:
-            return None
         motion = np.asarray(motion, np.float32)
+        if min(_spread(found), _spread(moved(found, motion))) < _MIN_SPREAD:
+            return None
         return Match(motion if shifts(motion, found) else STILL, len(found))
 
 
@@ -82,3 +82,7 @@ def moved(points_xy: Floats, motion: Homography) -> Floats:
 def shifts(motion: Homography, points_xy: Floats) -> bool:
     """Whether most of the points move more than slightly."""
     return bool(np.median(np.hypot(*(moved(points_xy, motion) - points_xy).T)) > _MIN_SHIFT)
+
+
+def _spread(points_xy: Floats) -> float:
+    return cv2.contourArea(cv2.convexHull(points_xy))

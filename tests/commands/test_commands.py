@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -245,6 +246,21 @@ def test_drawn_slots_learn_where_their_cars_stand(parkfed, trained, day, tmp_pat
     assert parkfed("slots", trained, "--camera", "camera1", *options)[0] == 0
     assert json.loads(out.read_text())["slots"] == json.loads(drawn.read_text())["slots"]
     assert len(read_slots(out).cars) > len(truth.slots.outlines) / 2
+
+    write_slots(elsewhere := tmp_path / "wide.json", replace(truth.slots, size_wh=(1920, 1080)))
+    code, _ = parkfed(
+        "slots",
+        trained,
+        "--camera",
+        "camera1",
+        "--outlines",
+        elsewhere,
+        "--out",
+        out,
+        "--overwrite",
+    )
+    assert "No car stays" in code
+    assert read_slots(out).cars
 
     own = read_slots(trained / "slots/camera1.json")
     assert own.cars

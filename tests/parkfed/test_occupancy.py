@@ -68,6 +68,14 @@ def test_a_score_is_judged_by_those_of_the_other_cars(others, is_taken):
     assert (9 in taken(row_of(10), boxes, scores)) == is_taken
 
 
+def test_a_bus_takes_all_its_slots_beside_cars():
+    assert taken(row_of(6), [[0, -2, 60, 22], car(4), car(5)]) == [0, 1, 2, 4, 5]
+
+
+def test_a_slot_may_be_a_mere_point():
+    assert taken(Slots({"0": np.float32([[9, 9]] * 3)}, FRAME_WH), car(0)) == [0]
+
+
 def test_a_lone_box_does_not_make_a_faint_one_sure():
     assert taken(row_of(10), [car(0), car(9)], [0.3, 0.12]) == [0]
 

@@ -17,7 +17,7 @@ from simulations.datasets.rendered.drawing import draw_frame
 from simulations.datasets.rendered.light import Light, Weather
 from simulations.datasets.rendered.live import endless_days
 from simulations.datasets.rendered.viewpoint import viewpoint_of
-from tests.clients.watching.scenes import scene, student
+from tests.clients.watching.scenes import noisy, scene, student
 
 MOMENTS = list(islice(endless_days(10, seed=0), 10))
 HOUR, DAY = 3600, 86400
@@ -78,12 +78,27 @@ def test_an_outline_that_is_corrected_after_a_turn_fits_the_new_view(drawn):
 
 def test_a_view_that_stays_strange_for_a_day_needs_new_slots(drawn):
     follower = SlotFollower()
-    for pixels, seconds in [(frame(0), 0), (STRANGE, 9), (STRANGE, DAY / 2), (frame(0), 9)] * 2:
+    for degrees in (0, 2):
+        follow(follower, drawn, frame(degrees))
+    for pixels, seconds in [(frame(0), 9), (STRANGE, 9), (STRANGE, DAY * 0.9)] * 2:
         assert pixels_off(follow(follower, drawn, pixels, seconds), 0) == 0
-    follow(follower, drawn, STRANGE)
     with pytest.raises(ParkfedError, match="no longer shows the view of its slots"):
         follow(follower, drawn, STRANGE, DAY)
     assert pixels_off(follow(follower, visible_slots(turned(10)), STRANGE, DAY), 10) == 0
+
+
+def test_a_first_view_that_is_never_found_again_is_replaced(drawn):
+    follower = SlotFollower()
+    follow(follower, drawn, noisy(STRANGE // 30, seed=0))
+    for _ in range(3):
+        assert pixels_off(follow(follower, drawn, frame(0), DAY), 0) == 0
+    assert pixels_off(follow(follower, drawn, frame(10)), 10) < 3
+
+
+def test_a_damaged_file_is_reported_and_stops_nothing(drawn, tmp_path, caplog):
+    (tmp_path / "file").write_text("cut short")
+    assert pixels_off(follow(SlotFollower(tmp_path / "file"), drawn, frame(0)), 0) == 0
+    assert "check its slots" in caplog.text
 
 
 def test_slots_that_a_turn_takes_out_of_the_picture_are_unknown(drawn, make_fleet):
@@ -97,4 +112,6 @@ def test_slots_that_a_turn_takes_out_of_the_picture_are_unknown(drawn, make_flee
     unknown = {name for name, state in after.slots.items() if state == "unknown"}
     assert unknown == drawn.outlines.keys() - visible_slots(turned(10)).outlines.keys()
     assert f"outside the picture: {len(unknown)}" in after.fault
-    assert board.frames_of_this_view() == []
+    assert pixels_off(board.in_this_view(drawn), 10) < 3
+    with pytest.raises(ParkfedError, match="no frame of its present view"):
+        board.frames_of_this_view()
