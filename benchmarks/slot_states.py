@@ -21,6 +21,11 @@ from parkfed.slots import Slots
 from simulations.simulate import simulate
 
 _SEEDS = range(3)
+_WITH_NO_PAIR_CHOSEN = {
+    "student.min_score": StudentConfig().min_score,
+    "student.slot_min_score": StudentConfig().slot_min_score,
+    "scoring.oracle": False,
+}
 _NIGHT_BELOW = 20  # a frame's mean level
 _SECONDS_APART = 1800
 _TURN = np.array([[1, 0.02, 70], [-0.02, 1, -40], [2e-5, 0, 1]], np.float32)
@@ -42,11 +47,11 @@ def thresholds(bench: Bench) -> Iterator[Row]:
     """Cars stay, so a state that lasts one frame is mostly wrong, and so is a car new at night."""
     series = []
     for seed in _SEEDS:
-        recipe = bench.recipe("occupancy", {"seed": seed, "scoring.oracle": False})
+        recipe = bench.recipe("occupancy", {"seed": seed, **_WITH_NO_PAIR_CHOSEN})
         simulate(recipe, run := bench.folder / str(seed))
         series += [_looks(run, name, split.train) for name, split in bench.dataset.cameras.items()]
-    for min_score in (0.2, 0.3, 0.4):
-        for slot_min_score in (0.05, 0.1, 0.2):
+    for min_score in (0.1, 0.2, 0.3, 0.4):
+        for slot_min_score in (0.02, 0.05, 0.1, 0.2):
             config = StudentConfig(min_score=min_score, slot_min_score=slot_min_score)
             share = np.mean([_flicker(looks, config) for looks in series])
             work = f"States that last one frame, at {min_score} and {slot_min_score}"
