@@ -54,12 +54,15 @@ class Bearings:
 
     def locate(self, landmarks: Landmarks) -> int:
         """Update the aim. Returns how many points it rests on, which is 0 in a strange view."""
-        found = [(view, view.landmarks.find_in(landmarks)) for view in self.views]
-        matches = [(view, match) for view, match in found if match]
+        matches = []
+        for view in self.views:
+            if match := view.landmarks.find_in(landmarks):
+                matches.append((view, match))
+                if match.points >= _WELL_KNOWN:
+                    break  # errors add up from view to view, so the oldest good match is best
         if not matches:
             return 0
-        # Errors add up from view to view, so of those that match well the oldest is taken.
-        view, match = max(matches, key=lambda each: min(each[1].points, _WELL_KNOWN))
+        view, match = max(matches, key=lambda each: each[1].points)
         aim, self.is_proven = match.motion @ view.aim, True
         if shifts(aim @ np.linalg.inv(self.aim), landmarks.points_xy):
             self.aim, self.last_turned = aim, time.time()

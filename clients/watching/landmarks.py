@@ -62,10 +62,8 @@ class Landmarks:
         ]
         if len(pairs) < _MIN_MATCHES:
             return None
-        before, after = (
-            self.points_xy[np.array(pairs)[:, 0]],
-            other.points_xy[np.array(pairs)[:, 1]],
-        )
+        our_indices, their_indices = np.transpose(pairs)
+        before, after = self.points_xy[our_indices], other.points_xy[their_indices]
         motion, agrees = cv2.findHomography(before, after, cv2.RANSAC, _TOLERANCE)
         if motion is None or len(found := before[agrees.ravel() > 0]) < _MIN_MATCHES:
             return None
