@@ -35,7 +35,7 @@ bench: .venv/.installed-dev
 
 proto: .venv/.installed-dev
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I. --python_out=. --grpc_python_out=. \
-		--mypy_out=. --mypy_grpc_out=. parkfed/oracle/oracle.proto
+		--mypy_out=. --mypy_grpc_out=. parkfed/protocol/oracle/oracle.proto
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from parkfed.config import Recipe
+from parkfed.config.loading import changed, load_recipe
+from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
 from parkfed.metrics import mean_scores
-from parkfed.recipes import changed, load_recipe
-from simulations.datasets.dataset import Dataset
-from simulations.datasets.loading import load_dataset
-from simulations.scoring import Exam, exam_from_truth
+from parkfed.simulations.datasets.dataset import Dataset
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.scoring.boxes import ReferenceBoxes, reference_from_truth
 
 Result = TypeVar("Result")
 
@@ -49,14 +49,16 @@ class Bench:
         return load_dataset(recipe.data, recipe.classes)
 
     @cached_property
-    def exams(self) -> dict[str, Exam]:
-        return {camera: exam_from_truth(self.dataset, camera) for camera in self.dataset.cameras}
+    def exams(self) -> dict[str, ReferenceBoxes]:
+        return {
+            camera: reference_from_truth(self.dataset, camera) for camera in self.dataset.cameras
+        }
 
     def map50(self, detect: Callable[[Path], Detections]) -> float:
         """The mean over the cameras, scored as our own students are."""
         scores = mean_scores(
-            exam.mark({frame: detect(frame) for frame in exam.answers}, min_score=0)
-            for exam in self.exams.values()
+            reference.mark({frame: detect(frame) for frame in reference.answers}, min_score=0)
+            for reference in self.exams.values()
         )
         return scores.map50 if scores else 0
 

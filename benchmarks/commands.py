@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.processes import run_parkfed
-from parkfed.recipes import to_yaml
-from parkfed.yaml_files import dump_yaml
-from simulations.simulate import simulate
+from parkfed.config.loading import to_yaml
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.storage.yaml_files import dump_yaml
 
 
 def each_command(bench: Bench) -> Iterator[Row]:

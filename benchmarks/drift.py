@@ -7,20 +7,20 @@ from itertools import islice
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.fleets import wait_for
-from clients.board.board import Board
-from orchestrator.status.records import Records
+from parkfed.clients.board.board import Board
 from parkfed.detections import MIN_SCORE, Detections
-from parkfed.fleet.reports import CameraReport
-from parkfed.frames import Pixels, encode_jpeg
+from parkfed.media.frames import Pixels, encode_jpeg
 from parkfed.metrics import Case, evaluate
-from parkfed.oracle.client import connect
-from simulations.datasets.rendered.annotation import true_boxes
-from simulations.datasets.rendered.drawing import draw_frame
-from simulations.datasets.rendered.light import Light, Weather
-from simulations.datasets.rendered.live import endless_days, film
-from simulations.datasets.rendered.scene import Moment
-from simulations.datasets.rendered.viewpoint import Viewpoint, viewpoint_of
-from simulations.local_fleet import LocalFleet
+from parkfed.orchestrator.status.records import Records
+from parkfed.protocol.oracle.client import connect
+from parkfed.protocol.reports import CameraReport
+from parkfed.simulations.datasets.rendered.annotation import true_boxes
+from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.light import Light, Weather
+from parkfed.simulations.datasets.rendered.live import endless_days, film
+from parkfed.simulations.datasets.rendered.scene import Moment
+from parkfed.simulations.datasets.rendered.viewpoint import Viewpoint, viewpoint_of
+from parkfed.simulations.loopback_deployment import LoopbackDeployment
 
 _MOMENTS_A_DAY = 10
 _MIN_COST = 0.1
@@ -65,7 +65,7 @@ def recovery(bench: Bench) -> Iterator[Row]:
         "defaults": {"checks": {"daily_budget": 2000, "min_gap": 6, "max_gap": 12}},
         "cameras": {camera: str(folder) for camera, folder in sources.items()},
     }
-    with LocalFleet(bench.folder, description) as fleet:
+    with LoopbackDeployment(bench.folder, description) as fleet:
         fleet.start_server()
         for camera in views:
             fleet.start_camera(camera)
@@ -112,12 +112,12 @@ def _is_content(report: CameraReport) -> bool:
 
 
 def _map50(board: Board, view: _View) -> float:
-    spotter = board.spotter()
-    return _score(view, lambda pixels: spotter.look(pixels, MIN_SCORE).boxes)
+    analyser = board.analyser()
+    return _score(view, lambda pixels: analyser.look(pixels, MIN_SCORE).boxes)
 
 
-def _oracle_map50(fleet: LocalFleet, board: Board, view: _View) -> float:
-    with connect(fleet.server.charter().recipe, board.bundle) as oracle:
+def _oracle_map50(fleet: LoopbackDeployment, board: Board, view: _View) -> float:
+    with connect(fleet.server.manifest().recipe, board.bundle) as oracle:
         return _score(view, lambda pixels: oracle.label(encode_jpeg(pixels)))
 
 

@@ -9,14 +9,14 @@ from statistics import fmean
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.rtsp_camera import RtspCamera
-from clients.board.board import Board
+from parkfed.analyser import FrameAnalyser
+from parkfed.clients.board.board import Board
 from parkfed.detections import MIN_SCORE, Detections
-from parkfed.frames import read_frame
+from parkfed.media.frames import read_frame
 from parkfed.metrics import mean_scores
-from parkfed.spotter import Spotter
-from simulations.local_fleet import LocalFleet
-from simulations.simulate import simulate
-from simulations.summary import mean_map50
+from parkfed.simulations.loopback_deployment import LoopbackDeployment
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.simulations.scoring.summary import mean_map50
 
 _CAMERAS = ("camera2", "camera5", "camera8")  # the first is on RTSP
 _DEADLINE = 1800
@@ -38,7 +38,7 @@ def against_simulation(bench: Bench) -> Iterator[Row]:
             "cameras": {streamed: stream.url}
             | {c: str(bench.folder / "sources" / c) for c in copied},
         }
-        with LocalFleet(bench.folder, description) as fleet:
+        with LoopbackDeployment(bench.folder, description) as fleet:
             for camera in _CAMERAS:
                 fleet.start_camera(camera)
             boards = {camera: Board(fleet.board(camera)) for camera in _CAMERAS}
@@ -48,8 +48,10 @@ def against_simulation(bench: Bench) -> Iterator[Row]:
 
     scores = []
     for camera, board in boards.items():
-        exam, detect = bench.exams[camera], partial(boxes_in, board.spotter())
-        scores.append(exam.mark({frame: detect(frame) for frame in exam.answers}, min_score=0))
+        reference, detect = bench.exams[camera], partial(boxes_in, board.analyser())
+        scores.append(
+            reference.mark({frame: detect(frame) for frame in reference.answers}, min_score=0)
+        )
     real, history = mean_scores(scores), fleet.server.runs()[-1].history()
     assert real
     assert history
@@ -66,8 +68,8 @@ def against_simulation(bench: Bench) -> Iterator[Row]:
     yield Row("A real round beyond its training, worst", "s", Side(max(overheads)))
 
 
-def boxes_in(spotter: Spotter, frame: Path) -> Detections:
-    return spotter.look(read_frame(frame), MIN_SCORE).boxes
+def boxes_in(analyser: FrameAnalyser, frame: Path) -> Detections:
+    return analyser.look(read_frame(frame), MIN_SCORE).boxes
 
 
 def wait_for(condition: Callable[[], object], meanwhile: Callable[[], None] | None = None) -> None:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.processes import Cost, run_on_ray, run_parkfed
-from clients.frame_choice import choose_frames
-from clients.label_store import LabelStore
-from orchestrator.run_folder import RunFolder
-from parkfed.oracle.client import connect
-from parkfed.recipes import changed, load_recipe, to_yaml
-from simulations.datasets.loading import load_dataset
-from simulations.server_app import with_an_oracle
-from simulations.site import label_folder
-from simulations.summary import Summary
+from parkfed.clients.labelling.frame_choice import choose_frames
+from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.config.loading import changed, load_recipe, to_yaml
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.cameras import label_folder
+from parkfed.simulations.runtime.server_app import with_an_oracle
+from parkfed.simulations.scoring.summary import Summary
 
 _SMALL = {
     "oracle.image_size": 256,

@@ -9,14 +9,14 @@ from ultralytics import YOLO
 from benchmarks import peers
 from benchmarks.bench import Bench, Row, Side, timed
 from benchmarks.processes import run_parkfed
-from orchestrator.run_folder import RunFolder
-from orchestrator.trained_camera import TrainedCamera
 from parkfed.detections import MIN_SCORE, Detections
-from parkfed.frames import UnreadableFrameError
-from parkfed.oracle.client import connect
+from parkfed.media.frames import UnreadableFrameError
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.orchestrator.trained_camera import TrainedCamera
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.runtime.server_app import with_an_oracle
+from parkfed.simulations.runtime.simulate import simulate
 from parkfed.student.export import calibration_set, convert
-from simulations.server_app import with_an_oracle
-from simulations.simulate import simulate
 
 _CALLERS = 9
 _INPUT_WH = (640, 480)
@@ -24,7 +24,7 @@ _INPUT_WH = (640, 480)
 
 def oracle(bench: Bench) -> Iterator[Row]:
     """One pass each, at the model's own size."""
-    frames = [frame for exam in bench.exams.values() for frame in exam.answers]
+    frames = [frame for reference in bench.exams.values() for frame in reference.answers]
     with (
         with_an_oracle(bench.recipe("cnrpark")) as recipe,
         connect(recipe) as client,
@@ -77,7 +77,7 @@ def camera(bench: Bench) -> Iterator[Row]:
 
 def _ours(bench: Bench, run: Path, frames: list[Path]) -> Side:
     trained = TrainedCamera(run, next(iter(bench.dataset.cameras)))
-    trained.spotter.slots = None  # boxes alone, as the peer gives
+    trained.analyser.slots = None  # boxes alone, as the peer gives
 
     def detect(frame: Path) -> Detections:
         (result,) = trained.predict([frame], MIN_SCORE)

@@ -14,13 +14,13 @@ from ultralytics import YOLO
 from ultralytics.utils import USER_CONFIG_DIR, torch_utils
 
 from benchmarks.bench import Bench
-from parkfed.config import Recipe
+from parkfed.config.recipe import Recipe
 from parkfed.detections import MIN_SCORE, Detections
-from parkfed.frames import read_size_wh
 from parkfed.library_switches import usable_cores
+from parkfed.media.frames import read_size_wh
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, set_weights
-from parkfed.student.origin import starting_student
+from parkfed.student.starting import starting_student
 
 torch_utils.NUM_THREADS = usable_cores()  # left alone, Ultralytics keeps one core idle
 
@@ -55,8 +55,8 @@ def label(frame: Path, min_score: float = LABEL_SCORE) -> Detections:
 def starting_checkpoint(bench: Bench) -> Path:
     """The weights that we start from, under the stock head."""
     recipe = bench.recipe("fast", {"student.head_width": None})
-    blueprint, weights = starting_student(recipe.student, list(recipe.classes), recipe.seed)
-    network = build_network(blueprint)
+    spec, weights = starting_student(recipe.student, list(recipe.classes), recipe.seed)
+    network = build_network(spec)
     set_weights(network, weights)
     save_network(network, 640, bench.folder / "start.pt")
     return bench.folder / "start.pt"

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import psutil
 from huggingface_hub.constants import HF_HOME
 
-from parkfed.files import cache_dir
-from parkfed.fleet.addresses import free_port
+from parkfed.protocol.addresses import free_port
+from parkfed.storage.files import cache_dir
 
 PROJECT = Path(__file__).parent.parent
 PROGRAMS = Path(sys.executable).parent

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 import av
 
-from parkfed.fleet.addresses import free_port
-from parkfed.frames import Pixels, resize, size_wh_of
+from parkfed.media.frames import Pixels, resize, size_wh_of
+from parkfed.protocol.addresses import free_port
 
 _DEADLINE = 60
 

@@ -9,16 +9,16 @@ import cv2
 import numpy as np
 
 from benchmarks.bench import Bench, Row, Side
-from clients.watching.change import cells_of
-from clients.watching.following import SlotFollower
-from clients.watching.landmarks import moved
-from orchestrator.trained_camera import TrainedCamera
-from parkfed.config import StudentConfig
+from parkfed.clients.watching.alignment import SlotFollower
+from parkfed.clients.watching.change import cells_of
+from parkfed.clients.watching.landmarks import moved
+from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections, Floats
-from parkfed.frames import Pixels, read_frame, size_wh_of
-from parkfed.glints import glints
-from parkfed.slots import Slots
-from simulations.simulate import simulate
+from parkfed.media.frames import Pixels, read_frame, size_wh_of
+from parkfed.orchestrator.trained_camera import TrainedCamera
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.slots.glints import glints
+from parkfed.slots.outlines import Slots
 
 _SEEDS = range(3)
 _WITH_NO_PAIR_CHOSEN = {
@@ -64,12 +64,12 @@ def thresholds(bench: Bench) -> Iterator[Row]:
 
 
 def _looks(run: Path, camera: str, frames: Sequence[Path]) -> list[_Look]:
-    spotter, looks = TrainedCamera(run, camera, lanes=1).spotter, []
-    assert spotter.slots
+    analyser, looks = TrainedCamera(run, camera, lanes=1).analyser, []
+    assert analyser.slots
     for pixels in map(read_frame, frames):
-        size_wh, boxes = size_wh_of(pixels), spotter.predictor.detect(pixels)
-        glinting = [glints(pixels, xyxy) for xyxy in spotter.slots.bounds(size_wh).xyxy]
-        looks.append(_Look(spotter.slots, size_wh, boxes, _is_night(pixels), glinting))
+        size_wh, boxes = size_wh_of(pixels), analyser.predictor.detect(pixels)
+        glinting = [glints(pixels, xyxy) for xyxy in analyser.slots.bounds(size_wh).xyxy]
+        looks.append(_Look(analyser.slots, size_wh, boxes, _is_night(pixels), glinting))
     return looks
 
 

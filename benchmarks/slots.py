@@ -8,10 +8,10 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.processes import run_parkfed
-from orchestrator.trained_camera import TrainedCamera
-from parkfed.frames import read_size_wh
-from parkfed.slot_finding import find_slots
-from parkfed.slots import Slots
+from parkfed.media.frames import read_size_wh
+from parkfed.orchestrator.trained_camera import TrainedCamera
+from parkfed.slots.finding import find_slots
+from parkfed.slots.outlines import Slots
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def found_slots(bench: Bench) -> Iterator[Row]:
     tallies = []
     for camera, split in bench.dataset.cameras.items():
         found, truth = (
-            find_slots(TrainedCamera(run, camera).spotter, split.train),
+            find_slots(TrainedCamera(run, camera).analyser, split.train),
             bench.dataset.truth(camera),
         )
         states = [truth.occupancy.get(frame, {}) for frame in split.train]

@@ -9,18 +9,18 @@ from flwr.serverapp.strategy import FedAvg
 
 from benchmarks import peers
 from benchmarks.bench import Bench, Row, Side, timed
-from clients.frame_choice import choose_frames
-from clients.label_store import LabelStore
+from parkfed.clients.labelling.frame_choice import choose_frames
+from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.detections import Detections
-from parkfed.oracle.client import connect
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.runtime.cameras import label_folder
+from parkfed.simulations.runtime.grid import InProcessGrid
+from parkfed.simulations.runtime.server_app import with_an_oracle
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.simulations.scoring.summary import Summary
 from parkfed.student.checkpoints import load_network, save_network
-from parkfed.student.origin import starting_student
+from parkfed.student.starting import starting_student
 from parkfed.weights import flatten
-from simulations.grid import InProcessGrid
-from simulations.server_app import with_an_oracle
-from simulations.simulate import simulate
-from simulations.site import label_folder
-from simulations.summary import Summary
 
 _FRAMES = 8  # a camera: one of the peer's batches
 _ROUNDS, _LOCAL_EPOCHS = 6, 5

@@ -17,10 +17,10 @@ import psutil
 from benchmarks.bench import Bench, Row, Side
 from benchmarks.mjpeg_camera import MjpegCamera
 from benchmarks.processes import PROGRAMS
-from parkfed.frames import Pixels, encode_jpeg, read_frame, resize
-from parkfed.recipes import changed, load_recipe
-from simulations.datasets.loading import load_dataset
-from simulations.simulate import simulate
+from parkfed.config.loading import changed, load_recipe
+from parkfed.media.frames import Pixels, encode_jpeg, read_frame, resize
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.simulate import simulate
 
 _SMALL = {
     "data.rendered": {"cameras": 1, "train_frames": 4, "test_frames": 1},

@@ -10,13 +10,13 @@ from PIL import Image
 from benchmarks import peers
 from benchmarks.bench import Bench, Row, Side, timed
 from benchmarks.processes import empty_label_store, run_parkfed
-from orchestrator.oracle.server import OracleService
-from orchestrator.run_folder import RunFolder
 from parkfed.detections import Detections
-from parkfed.frames import read_frame, resize
-from parkfed.student.origin import starting_student
+from parkfed.media.frames import read_frame, resize
+from parkfed.orchestrator.oracle.server import OracleService
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.scoring.summary import Summary, mean_map50
 from parkfed.student.split import SplitStudent
-from simulations.summary import Summary, mean_map50
+from parkfed.student.starting import starting_student
 
 _TIMED_BATCHES = 2
 

@@ -6,21 +6,20 @@ from typing import Protocol
 from flwr.app import Context, Error, Message, RecordDict
 from flwr.clientapp import ClientApp
 
-from clients.camera import Camera
-from clients.preparation import prepare
-from clients.rounds import hand_over_student, train
-from clients.workspace import Plan, UnpreparedError, Workspace
-from parkfed.config import Recipe
+from parkfed.clients.camera import Camera
+from parkfed.clients.training.rounds import hand_over_student, prepare, train
+from parkfed.clients.training.workspace import Plan, UnpreparedError, Workspace
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.messages import FAILED, UNPREPARED, CameraRequest, Collect, Prepare
-from strategies.base import Strategy
+from parkfed.protocol.messages import FAILED, UNPREPARED, CameraRequest, Collect, Prepare
+from parkfed.strategies.base import Strategy
 
 Handler = Callable[[Camera, Plan, Strategy, RecordDict], RecordDict]
 Next = Callable[[Message, Context], Message]
 Mod = Callable[[Message, Context, Next], Message]
 
 
-class Site(Protocol):
+class CameraProvider(Protocol):
     """Where a node's cameras come from: a dataset, or a board."""
 
     def camera(self, run: str, name: str) -> Camera: ...
@@ -28,7 +27,7 @@ class Site(Protocol):
     def strategy(self, recipe: Recipe, camera: str) -> Strategy: ...
 
 
-def build_client_app(site: Site, mods: Sequence[Mod] = ()) -> ClientApp:
+def build_client_app(site: CameraProvider, mods: Sequence[Mod] = ()) -> ClientApp:
     app = ClientApp(mods=[_report_mistakes, *mods])
 
     @app.train(Prepare.action)

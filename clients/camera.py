@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
-from clients.lessons import Lessons
-from clients.workspace import Plan
-from parkfed.config import Recipe
+from parkfed.clients.labelling.training_set import TrainingSet
+from parkfed.clients.training.workspace import Plan
+from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
 from parkfed.weights import Weights
 
@@ -23,7 +23,7 @@ class Camera(Protocol):
     def human_labels(self) -> Mapping[Path, Detections]:
         """Given only when alpha is above 0."""
 
-    def lessons(self, recipe: Recipe) -> Lessons:
+    def training_set(self, recipe: Recipe) -> TrainingSet:
         """Pick frames, and have the oracle label them."""
 
     def personal_weights(self, plan: Plan) -> Weights:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import Data, RecipeName, Settings, new_folder
+from parkfed.commands.options import Data, RecipeName, Settings, new_folder
 
 
 def compare(
@@ -25,16 +25,16 @@ def compare(
     settings: Settings = None,
 ) -> None:
     """Compare strategies at equal oracle calls and equal training steps."""
+    from parkfed.config.loading import load_recipe
     from parkfed.progress import console, print_result
-    from parkfed.recipes import load_recipe
 
     loaded = load_recipe(recipe, data=data, settings=settings or ())
     out = out or new_folder("comparison")
     console.print(f"Comparison: {out}", soft_wrap=True)
 
-    from simulations.comparison.compare import compare
-    from simulations.comparison.tables import comparison_tables
-    from simulations.comparison.variants import split_variants
+    from parkfed.simulations.comparison.compare import compare
+    from parkfed.simulations.comparison.tables import comparison_tables
+    from parkfed.simulations.comparison.variants import split_variants
 
     variants = split_variants(strategies)
     comparison = compare(loaded, variants, seeds, out, newcomer_seeds=newcomer_seeds)

@@ -1,12 +1,12 @@
 from typer import Exit
 
-from commands.options import BundlePath
+from parkfed.commands.options import BundlePath
 
 
 def doctor(bundle: BundlePath) -> None:
     """Check a board: its source, certificates, server, clock, oracle, memory and disk."""
-    from clients.board.board import Board
-    from clients.board.doctor import examine
+    from parkfed.clients.board.board import Board
+    from parkfed.clients.board.doctor import examine
     from parkfed.passwords import redact
 
     all_well = True

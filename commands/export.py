@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from commands.options import CameraName, Run
+from parkfed.commands.options import CameraName, Run
 from parkfed.errors import ParkfedError
 
 
@@ -21,14 +21,14 @@ def export(
     import sys
     from contextlib import redirect_stdout
 
-    from orchestrator.run_folder import RunFolder
+    from parkfed.orchestrator.run_folder import RunFolder
     from parkfed.progress import console
 
     folder = RunFolder.open(run)
     student, recipe = folder.trained_student(camera), folder.recipe()
 
-    from clients.frame_choice import choose_frames
-    from commands.footage import frames_in, training_frames
+    from parkfed.clients.labelling.frame_choice import choose_frames
+    from parkfed.commands.footage import frames_in, training_frames
     from parkfed.student.export import MAX_FRAMES, Original, export_checked
 
     found = frames_in(frames) if frames else training_frames(folder, camera)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from orchestrator.run_folder import RunFolder
 from parkfed.errors import ParkfedError
-from parkfed.frames import find_frames
-from simulations.datasets.loading import load_dataset
+from parkfed.media.frames import find_frames
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.datasets.loading import load_dataset
 
 
 def frames_in(folder: Path) -> list[Path]:

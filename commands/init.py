@@ -9,7 +9,7 @@ def init(
     out: Annotated[Path, Option(metavar="FLEET", help="The fleet's folder.")] = Path("fleet"),
 ) -> None:
     """Make a fleet, with a bundle for each camera. Run it again to add or change cameras."""
-    from orchestrator.deployment.enrolment import init_fleet
+    from parkfed.orchestrator.deployment.enrolment import init_fleet
     from parkfed.progress import console
 
     fleet = init_fleet(file, out)

@@ -4,24 +4,24 @@ import sys
 
 import typer
 
-from commands.camera import camera
-from commands.compare import compare
-from commands.doctor import doctor
-from commands.export import export
-from commands.init import init
-from commands.oracle import oracle
-from commands.paper import paper
-from commands.predict import predict
-from commands.renew import renew
-from commands.revoke import revoke
-from commands.rollback import rollback
-from commands.serve import serve
-from commands.showcase import showcase
-from commands.simulate import simulate
-from commands.slots import slots
-from commands.status import status
-from commands.strategies import strategies
-from commands.watch import watch
+from parkfed.commands.camera import camera
+from parkfed.commands.compare import compare
+from parkfed.commands.doctor import doctor
+from parkfed.commands.export import export
+from parkfed.commands.init import init
+from parkfed.commands.oracle import oracle
+from parkfed.commands.paper import paper
+from parkfed.commands.predict import predict
+from parkfed.commands.renew import renew
+from parkfed.commands.revoke import revoke
+from parkfed.commands.rollback import rollback
+from parkfed.commands.serve import serve
+from parkfed.commands.showcase import showcase
+from parkfed.commands.simulate import simulate
+from parkfed.commands.slots import slots
+from parkfed.commands.status import status
+from parkfed.commands.strategies import strategies
+from parkfed.commands.watch import watch
 from parkfed.errors import ParkfedError
 from parkfed.passwords import redact
 

@@ -3,8 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import RecipeName, Settings, TeacherArchitecture, TeacherEpochs, TeacherStart
-from commands.signals import stop_event
+from parkfed.commands.options import (
+    RecipeName,
+    Settings,
+    TeacherArchitecture,
+    TeacherEpochs,
+    TeacherStart,
+)
+from parkfed.commands.signals import stop_event
 from parkfed.errors import ParkfedError
 
 
@@ -36,8 +42,8 @@ def oracle(
     """Serve a recipe's teacher over gRPC until interrupted, after fine-tuning it if asked."""
     is_tuning = any([training_sets, save, teacher_start, teacher_architecture, epochs, no_serve])
     if bundle:
-        from orchestrator.deployment.fleet_oracle import serve_from_bundle
-        from parkfed.fleet.bundle import Bundle
+        from parkfed.orchestrator.deployment.oracle_serving import serve_from_bundle
+        from parkfed.protocol.bundle import Bundle
 
         if recipe or is_tuning:
             raise ParkfedError(
@@ -46,12 +52,12 @@ def oracle(
         serve_from_bundle(Bundle.open(bundle), settings or (), stop_event())
         return
 
+    from parkfed.config.loading import changed, load_recipe
     from parkfed.progress import console
-    from parkfed.recipes import changed, load_recipe
 
     loaded = load_recipe(recipe or "folders", settings=settings or ())
     if training_sets and save:
-        from simulations.fine_tuning import FineTuning, fine_tune, read_training_sets
+        from parkfed.simulations.fine_tuning import FineTuning, fine_tune, read_training_sets
 
         tuning = FineTuning(teacher_start, teacher_architecture, epochs)
         fine_tune(loaded, tuning, read_training_sets(training_sets, loaded.classes), save)
@@ -61,7 +67,7 @@ def oracle(
     if no_serve:
         return
 
-    from orchestrator.oracle.server import OracleService, serve
+    from parkfed.orchestrator.oracle.server import OracleService, serve
 
     service = OracleService(loaded.oracle, loaded.classes)
     service.load()

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from commands.options import (
+from parkfed.commands.options import (
     Data,
     Settings,
     TeacherArchitecture,
@@ -43,17 +43,17 @@ def paper(
     ] = None,
 ) -> None:
     """Run the experiments of Molo et al., and print our figures beside the published ones."""
+    from parkfed.config.loading import load_recipe
     from parkfed.progress import console, print_result
-    from parkfed.recipes import load_recipe
 
     loaded = load_recipe(recipe, data=data, settings=settings or ())
     out = out or new_folder("paper")
     console.print(f"Experiments: {out}", soft_wrap=True)
 
-    from simulations.fine_tuning import FineTuning
-    from simulations.paper.experiments import run_experiments
-    from simulations.paper.report import MARKDOWN_FILE, for_terminal
-    from simulations.paper.study import Study
+    from parkfed.simulations.fine_tuning import FineTuning
+    from parkfed.simulations.paper.experiments import run_experiments
+    from parkfed.simulations.paper.report import MARKDOWN_FILE, for_terminal
+    from parkfed.simulations.paper.study import Study
 
     study = Study(
         recipe=loaded,

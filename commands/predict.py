@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
-from commands.options import CameraName, Run, SlotsFile
+from parkfed.commands.options import CameraName, Run, SlotsFile
 
 
 def predict(
@@ -23,8 +23,8 @@ def predict(
     """Print one JSON line for each frame: its boxes and, where they are known, its slots."""
     import json
 
-    from orchestrator.trained_camera import TrainedCamera
-    from parkfed.frames import UnreadableFrameError
+    from parkfed.media.frames import UnreadableFrameError
+    from parkfed.orchestrator.trained_camera import TrainedCamera
     from parkfed.progress import console
 
     trained = TrainedCamera(run, camera, slots=slots, runtime=runtime)

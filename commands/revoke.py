@@ -2,13 +2,13 @@ from typing import Annotated
 
 from typer import Argument
 
-from commands.options import FleetPath
+from parkfed.commands.options import FleetPath
 
 
 def revoke(fleet: FleetPath, camera: Annotated[str, Argument(metavar="CAMERA")]) -> None:
     """Shut a camera's key out of the fleet, at once and for good."""
-    from orchestrator.deployment import enrolment
-    from orchestrator.deployment.fleet_folder import FleetFolder
+    from parkfed.orchestrator.deployment import enrolment
+    from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
     from parkfed.progress import console
 
     enrolment.revoke(FleetFolder.open(fleet), camera)

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import FleetPath
-from commands.signals import stop_event
+from parkfed.commands.options import FleetPath
+from parkfed.commands.signals import stop_event
 from parkfed.errors import ParkfedError
 
 
@@ -13,8 +13,8 @@ def serve(
     manual: Annotated[bool, Option("--manual", help="Leave the runs to `flwr run`.")] = False,
 ) -> None:
     """Run a fleet's server: its SuperLink, its oracle, its status page and its training runs."""
-    from orchestrator.deployment.fleet_folder import FleetFolder
-    from orchestrator.deployment.serving import serve_fleet
+    from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+    from parkfed.orchestrator.deployment.serving import serve_fleet
 
     if once and manual:
         raise ParkfedError("--once starts a run, and --manual starts none. Give one of them.")

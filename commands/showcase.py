@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.signals import stop_event
+from parkfed.commands.signals import stop_event
 
 
 def showcase(
@@ -12,7 +12,7 @@ def showcase(
     """Run a real fleet of two rendered cameras on this machine, with its status page."""
     from tempfile import TemporaryDirectory
 
-    from simulations.showcase import run_showcase
+    from parkfed.simulations.showcase import run_showcase
 
     with TemporaryDirectory(prefix="parkfed-") as folder:
         run_showcase(Path(folder), port, stop_event())

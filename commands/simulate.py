@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import Data, RecipeName, Settings, new_folder
+from parkfed.commands.options import Data, RecipeName, Settings, new_folder
 from parkfed.errors import ParkfedError
 
 
@@ -19,9 +19,9 @@ def simulate(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
 ) -> None:
     """Train and score every camera's student in this process."""
-    from orchestrator.run_folder import RunFolder
+    from parkfed.config.loading import load_recipe
+    from parkfed.orchestrator.run_folder import RunFolder
     from parkfed.progress import console, print_result
-    from parkfed.recipes import load_recipe
 
     if resume and not out:
         raise ParkfedError("--resume needs --out, the folder of the run to continue.")
@@ -31,7 +31,7 @@ def simulate(
     loaded = load_recipe(recipe, data=data, strategy=strategy, seed=seed, settings=settings or ())
     console.print(f"Run: {out}", soft_wrap=True)
 
-    from simulations.simulate import simulate
-    from simulations.tables import run_table
+    from parkfed.simulations.runtime.simulate import simulate
+    from parkfed.simulations.scoring.tables import run_table
 
     print_result(run_table(simulate(loaded, out, resume=resume), loaded))

@@ -30,24 +30,24 @@ def slots(
     ] = False,
 ) -> None:
     """Find a camera's slots from where cars stay, and draw them for checking."""
-    from clients.board.board import Board
-    from commands.footage import frames_in, training_frames
-    from orchestrator.run_folder import RunFolder
-    from orchestrator.trained_camera import TrainedCamera
-    from parkfed import slot_picture
-    from parkfed.fleet.bundle import Bundle
+    from parkfed.clients.board.board import Board
+    from parkfed.commands.footage import frames_in, training_frames
+    from parkfed.orchestrator.run_folder import RunFolder
+    from parkfed.orchestrator.trained_camera import TrainedCamera
     from parkfed.progress import console
-    from parkfed.slot_files import read_slots
-    from parkfed.slot_finding import find_slots, look_at
-    from parkfed.slot_fitting import fit_slots
-    from parkfed.slots import Slots
+    from parkfed.protocol.bundle import Bundle
+    from parkfed.slots import picture as slot_picture
+    from parkfed.slots.files import read_slots
+    from parkfed.slots.finding import find_slots, look_at
+    from parkfed.slots.fitting import fit_slots
+    from parkfed.slots.outlines import Slots
 
     board = Board(folder) if Bundle(folder).identity_file.exists() else None
     if board:
-        spotter, out = board.spotter(), out or board.bundle.slots_file
+        analyser, out = board.analyser(), out or board.bundle.slots_file
         pictures = frames_in(frames) if frames else board.frames_of_this_view()
     elif camera and out:
-        spotter = TrainedCamera(folder, camera).spotter
+        analyser = TrainedCamera(folder, camera).analyser
         pictures = frames_in(frames) if frames else training_frames(RunFolder.open(folder), camera)
     else:
         raise ParkfedError("Give a run with --camera and --out, or a board's bundle.")
@@ -60,14 +60,14 @@ def slots(
     else:
         slot_picture.check_writable(out, overwrite=overwrite)
         if outlines:
-            found = fit_slots(drawn_in(outlines), look_at(spotter, pictures), spotter.config)
+            found = fit_slots(drawn_in(outlines), look_at(analyser, pictures), analyser.config)
             if not found.cars:
                 raise ParkfedError(
                     f"No car stays in the slots of {outlines}. Give frames of the view that they "
                     "were drawn on, from a busy day."
                 )
         else:
-            found = find_slots(spotter, pictures)
+            found = find_slots(analyser, pictures)
         slot_picture.write_with_picture(out, found, pictures, overwrite=overwrite)
     picture = slot_picture.picture_beside(out)
     console.print(f"Check the slots in {picture}, and correct them in {out}.", soft_wrap=True)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from commands.options import FleetPath
+from parkfed.commands.options import FleetPath
 
 
 def status(
@@ -13,10 +13,10 @@ def status(
     import json
     import time
 
-    from orchestrator.deployment.fleet_folder import FleetFolder
-    from orchestrator.status.overview import read_overview
-    from orchestrator.status.records import Records
-    from orchestrator.status.table import overview_table
+    from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+    from parkfed.orchestrator.status.overview import read_overview
+    from parkfed.orchestrator.status.records import Records
+    from parkfed.orchestrator.status.table import overview_table
     from parkfed.progress import print_result
 
     folder = FleetFolder.open(fleet)

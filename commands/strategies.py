@@ -2,8 +2,8 @@ def strategies() -> None:
     """List the strategies and their settings."""
     import inspect
 
-    from parkfed.config import StrategyConfig
-    from strategies.registry import find_class, known_strategies
+    from parkfed.config.recipe import StrategyConfig
+    from parkfed.strategies.registry import find_class, known_strategies
 
     for name in known_strategies():
         found = find_class(name)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from commands.options import CameraName, Run, SlotsFile
-from commands.signals import stop_event
+from parkfed.commands.options import CameraName, Run, SlotsFile
+from parkfed.commands.signals import stop_event
 
 _SOURCE, _MQTT = "PARKFED_SOURCE", "PARKFED_MQTT"
 
@@ -38,16 +38,16 @@ def watch(
     """Print a JSON line for each frame of a source: its boxes, and a steady count and slots."""
     _move_passwords_to_the_environment({_SOURCE: source, _MQTT: mqtt})
 
-    from clients.sources.opening import open_source
-    from clients.watching.outputs import Outputs
-    from clients.watching.watcher import Watcher
-    from orchestrator.trained_camera import TrainedCamera
-    from parkfed.validation import validate
-    from parkfed.watch_config import WatchConfig
+    from parkfed.clients.sources.opening import open_source
+    from parkfed.clients.watching.outputs import Outputs
+    from parkfed.clients.watching.watcher import Watcher
+    from parkfed.config.validation import validate
+    from parkfed.config.watch import WatchConfig
+    from parkfed.orchestrator.trained_camera import TrainedCamera
 
     pairs = (setting.removeprefix("watch.").partition("=") for setting in settings or ())
     config = validate(WatchConfig, {key: value for key, _, value in pairs}, "--set")
-    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots, lanes=1).spotter)
+    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots, lanes=1).analyser)
     frames = open_source(source, interval=config.interval, follow=follow)
     stop = stop_event()
     with Outputs() as outputs:
@@ -57,7 +57,7 @@ def watch(
             outputs.add_video(video)
         if pictures:
             outputs.add_pictures(pictures, source)
-        for item in frames.shots(stop):
+        for item in frames.frames(stop):
             outputs.send(item, watcher.see(item), watcher.slots)
 
 

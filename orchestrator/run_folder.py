@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from orchestrator.history import History
-from parkfed.config import Recipe
+from parkfed.config.loading import load_recipe, to_yaml
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import exclusively, write_atomically
-from parkfed.format_versions import check_marker
-from parkfed.recipes import load_recipe, to_yaml
-from parkfed.student.runtimes import StudentCard
+from parkfed.orchestrator.rounds.history import History
+from parkfed.storage.files import check_marker, exclusively, write_atomically
+from parkfed.student.spec import StudentCard
 
 FORMAT_VERSION = 1
 _MARKER = "run.json"

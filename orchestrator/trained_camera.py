@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from orchestrator.run_folder import RunFolder
-from parkfed.frames import UnreadableFrameError, map_frames
-from parkfed.slot_files import read_slots
-from parkfed.slots import Slots
-from parkfed.spotter import FrameResult, Spotter
-from parkfed.student.fastest import load_predictor
+from parkfed.analyser import FrameAnalyser, FrameResult
+from parkfed.media.frames import UnreadableFrameError, map_frames
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
+from parkfed.student.loading import load_predictor
 from parkfed.student.runtimes import SIDE_BY_SIDE
 
 
@@ -30,7 +30,7 @@ class TrainedCamera:
     ) -> None:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
-        self.spotter = Spotter(
+        self.analyser = FrameAnalyser(
             load_predictor(student, folder.card(), folder.exports(camera), runtime, lanes),
             folder.recipe().student,
             _slots_from(Path(slots) if slots else None, folder.slots_file(camera)),
@@ -40,7 +40,7 @@ class TrainedCamera:
         self, frames: Iterable[Path | str], min_score: float | None = None
     ) -> Iterator[FrameResult | UnreadableFrameError]:
         """One item for each frame, in order. `min_score` does not affect the slots."""
-        return map_frames(partial(self.spotter.look, min_score=min_score), map(Path, frames))
+        return map_frames(partial(self.analyser.look, min_score=min_score), map(Path, frames))
 
 
 def _slots_from(given: Path | None, own: Path) -> Slots | None:

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from parkfed.library_switches import switch_off_unasked_calls
 
 _HOMES = {
-    "FrameResult": "parkfed.spotter",
+    "FrameResult": "parkfed.analyser",
     "ParkfedError": "parkfed.errors",
-    "Recipe": "parkfed.config",
-    "Summary": "simulations.summary",
-    "TrainedCamera": "orchestrator.trained_camera",
-    "load_recipe": "parkfed.recipes",
-    "read_summary": "simulations.results",
-    "simulate": "simulations.simulate",
+    "Recipe": "parkfed.config.recipe",
+    "Summary": "parkfed.simulations.scoring.summary",
+    "TrainedCamera": "parkfed.orchestrator.trained_camera",
+    "load_recipe": "parkfed.config.loading",
+    "read_summary": "parkfed.simulations.scoring.summary",
+    "simulate": "parkfed.simulations.runtime.simulate",
 }
 
 __all__ = [
@@ -32,14 +32,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from orchestrator.trained_camera import TrainedCamera
-    from parkfed.config import Recipe
+    from parkfed.analyser import FrameResult
+    from parkfed.config.loading import load_recipe
+    from parkfed.config.recipe import Recipe
     from parkfed.errors import ParkfedError
-    from parkfed.recipes import load_recipe
-    from parkfed.spotter import FrameResult
-    from simulations.results import read_summary
-    from simulations.simulate import simulate
-    from simulations.summary import Summary
+    from parkfed.orchestrator.trained_camera import TrainedCamera
+    from parkfed.simulations.runtime.simulate import simulate
+    from parkfed.simulations.scoring.summary import Summary, read_summary
 else:  # hidden from type checkers, which would accept any misspelt name
 
     def __getattr__(name: str) -> object:

@@ -131,3 +131,10 @@ class Detections:
             undecided = undecided[~voted]
         totals = votes.sum(axis=1, keepdims=True)
         return replace(kept, xyxy=np.divide(votes @ self.xyxy, totals, kept.xyxy, where=totals > 0))
+
+
+def shared_area(boxes: Detections, others: Detections) -> Floats:
+    """(N, M) intersection, as a share of the smaller box."""
+    iou, areas = boxes.iou(others), boxes.areas[:, None]
+    intersection = (areas + others.areas) * iou / (1 + iou)
+    return np.asarray(intersection / np.minimum(areas, others.areas).clip(1e-9), np.float32)

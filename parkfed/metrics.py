@@ -151,3 +151,9 @@ def _dataset(frames: Sequence[Detections]) -> COCO:
             "annotations": annotations,
         }
     )
+
+
+def agreement(cases: Sequence[Case]) -> float:
+    """F1 of the boxes as users get them. Where the oracle finds nothing, so must the student."""
+    scores = evaluate(cases, min_score=0)
+    return scores.f1 if scores else float(not any(len(case.found) for case in cases))

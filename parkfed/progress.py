@@ -13,7 +13,6 @@ from parkfed.passwords import redact
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
-_PACKAGES = ("clients", "commands", "orchestrator", "parkfed", "simulations", "strategies")
 _SECONDS_BETWEEN_LINES = 10
 _PIPED_WIDTH = 160
 
@@ -31,11 +30,10 @@ _handler = _ConsoleHandler()
 
 def show_messages() -> None:
     """For programs. As a library, parkfed leaves logging to its caller."""
-    for package in _PACKAGES:
-        logger = logging.getLogger(package)
-        logger.addHandler(_handler)
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
+    logger = logging.getLogger("parkfed")
+    logger.addHandler(_handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
 
 
 @contextmanager

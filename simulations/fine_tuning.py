@@ -8,25 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from clients.batches import Batch, batches
-from clients.crops import Examples
-from clients.distillation import Term, distil, learning_rates
-from clients.optimiser import Optimiser
-from parkfed.config import Recipe, StudentConfig
+from parkfed.clients.training.crops import Batch, Examples, batches
+from parkfed.clients.training.distillation import Optimiser, Term, distil, learning_rates
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe, StudentConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.frames import find_frames
 from parkfed.hardware import choose_device
-from parkfed.labels import Classes, read_labels
+from parkfed.media.frames import find_frames
 from parkfed.progress import progress
-from parkfed.recipes import changed
-from parkfed.student.blueprint import Blueprint
+from parkfed.simulations.datasets.exports import exported_split
+from parkfed.storage.labels import Classes, read_labels
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, set_weights
-from parkfed.student.origin import Role, starting_student
+from parkfed.student.spec import StudentSpec
 from parkfed.student.split import SplitStudent
+from parkfed.student.starting import Role, starting_student
 from parkfed.weights import Weights
-from simulations.datasets.exports import exported_split
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +63,11 @@ def fine_tune(recipe: Recipe, tuning: FineTuning, examples: Examples, file: Path
     file.parent.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before training
     if tuning.epochs is not None:
         recipe = changed(recipe, {"training.epochs": tuning.epochs, "federation.rounds": 1})
-    blueprint, weights = _starting_teacher(recipe, tuning)
-    network = build_network(blueprint).eval()
-    set_weights(network, weights | _train(blueprint, weights, examples, recipe))
+    spec, weights = _starting_teacher(recipe, tuning)
+    network = build_network(spec).eval()
+    set_weights(network, weights | _train(spec, weights, examples, recipe))
     _require_new_checkpoint(file)  # hours may have passed
-    save_network(network, blueprint.image_size, file)
+    save_network(network, spec.image_size, file)
     log.info("Saved the teacher as %s", file)
 
 
@@ -82,7 +80,7 @@ def _require_new_checkpoint(file: Path) -> None:
         )
 
 
-def _starting_teacher(recipe: Recipe, tuning: FineTuning) -> tuple[Blueprint, Weights]:
+def _starting_teacher(recipe: Recipe, tuning: FineTuning) -> tuple[StudentSpec, Weights]:
     start = tuning.start or recipe.oracle.teacher
     if not start.lower().endswith((".pt", ".safetensors")) and start != "none":
         raise ParkfedError(
@@ -99,9 +97,9 @@ def _starting_teacher(recipe: Recipe, tuning: FineTuning) -> tuple[Blueprint, We
     return starting_student(config, list(recipe.classes), recipe.seed, _TEACHER)
 
 
-def _train(blueprint: Blueprint, weights: Weights, examples: Examples, recipe: Recipe) -> Weights:
+def _train(spec: StudentSpec, weights: Weights, examples: Examples, recipe: Recipe) -> Weights:
     config, rounds = recipe.training, recipe.federation.rounds
-    teacher = SplitStudent(blueprint, weights, choose_device(config.device))
+    teacher = SplitStudent(spec, weights, choose_device(config.device))
     rates = [
         rate
         for number in range(1, rounds + 1)

@@ -5,11 +5,11 @@ from pathlib import Path
 from threading import Event
 
 from parkfed.errors import ParkfedError
-from parkfed.slot_files import write_slots
-from simulations.datasets.rendered.annotation import visible_slots
-from simulations.datasets.rendered.live import endless_days, film
-from simulations.datasets.rendered.viewpoint import viewpoint_of
-from simulations.local_fleet import LocalFleet
+from parkfed.simulations.datasets.rendered.annotation import visible_slots
+from parkfed.simulations.datasets.rendered.live import endless_days, film
+from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.simulations.loopback_deployment import LoopbackDeployment
+from parkfed.slots.files import write_slots
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def run_showcase(folder: Path, port: int, stop: Event) -> None:
         },
         "cameras": cameras,
     }
-    with LocalFleet(folder, description) as fleet:
+    with LoopbackDeployment(folder, description) as fleet:
         fleet.start_server()
         while _is_serving(fleet, stop, 1) and "Status:" not in _said_by_server(fleet):
             pass
@@ -51,7 +51,7 @@ def run_showcase(folder: Path, port: int, stop: Event) -> None:
                 return
 
 
-def _is_serving(fleet: LocalFleet, stop: Event, after_seconds: float) -> bool:
+def _is_serving(fleet: LoopbackDeployment, stop: Event, after_seconds: float) -> bool:
     if stop.wait(after_seconds):
         return False
     if fleet.exit_code("server") is not None:
@@ -59,5 +59,5 @@ def _is_serving(fleet: LocalFleet, stop: Event, after_seconds: float) -> bool:
     return True
 
 
-def _said_by_server(fleet: LocalFleet) -> str:
+def _said_by_server(fleet: LoopbackDeployment) -> str:
     return fleet.log_file("server").read_text("utf-8") or "It gave no reason."

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from parkfed.config import Section
-from parkfed.student.blueprint import Blueprint, Part
+from parkfed.config.recipe import Section
+from parkfed.student.spec import Part, StudentSpec
 from parkfed.weights import Weights, select, weighted_mean
 
 if TYPE_CHECKING:
@@ -114,10 +114,10 @@ class Wrapper(Strategy):
         return self.inner.student(camera)
 
 
-def shared_tensors(strategy: Strategy, blueprint: Blueprint, weights: Weights) -> Weights:
+def shared_tensors(strategy: Strategy, spec: StudentSpec, weights: Weights) -> Weights:
     return select(
         weights,
-        lambda name: blueprint.is_trained(name) and strategy.shares(name, blueprint.part_of(name)),
+        lambda name: spec.is_trained(name) and strategy.shares(name, spec.part_of(name)),
     )
 
 

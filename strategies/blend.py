@@ -1,7 +1,7 @@
-from parkfed.config import Share
+from parkfed.config.recipe import Share
+from parkfed.strategies.base import CameraRound
+from parkfed.strategies.fedavg import FedAvg
 from parkfed.weights import Weights, weighted_mean
-from strategies.base import CameraRound
-from strategies.fedavg import FedAvg
 
 
 class Blend(FedAvg):

@@ -6,8 +6,8 @@ from pydantic import NonNegativeInt, PositiveInt
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist
 
+from parkfed.strategies.base import Round, Strategy, Update, average
 from parkfed.weights import Weights, flatten, parameters_of
-from strategies.base import Round, Strategy, Update, average
 
 
 class Clustered(Strategy):

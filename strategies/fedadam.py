@@ -3,8 +3,8 @@ from typing import Annotated
 from flwr.serverapp import strategy as flower
 from pydantic import Field
 
-from parkfed.config import Positive
-from strategies.flower_adapter import FlowerStrategy
+from parkfed.config.recipe import Positive
+from parkfed.strategies.flower_adapter import FlowerStrategy
 
 Decay = Annotated[float, Field(ge=0, lt=1)]
 

@@ -1,6 +1,6 @@
 from flwr.serverapp import strategy as flower
 
-from strategies.flower_adapter import FlowerStrategy
+from parkfed.strategies.flower_adapter import FlowerStrategy
 
 
 class FedAvg(FlowerStrategy):

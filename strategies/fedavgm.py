@@ -1,7 +1,7 @@
 from flwr.serverapp import strategy as flower
 
-from parkfed.config import Positive, Share
-from strategies.flower_adapter import FlowerStrategy
+from parkfed.config.recipe import Positive, Share
+from parkfed.strategies.flower_adapter import FlowerStrategy
 
 
 class FedAvgM(FlowerStrategy):

@@ -1,6 +1,6 @@
-from parkfed.student.blueprint import Part
+from parkfed.strategies.fedavg import FedAvg
+from parkfed.student.spec import Part
 from parkfed.weights import is_statistic
-from strategies.fedavg import FedAvg
 
 
 class FedBN(FedAvg):

@@ -1,5 +1,5 @@
-from parkfed.student.blueprint import Part
-from strategies.fedavg import FedAvg
+from parkfed.strategies.fedavg import FedAvg
+from parkfed.student.spec import Part
 
 
 class FedPer(FedAvg):

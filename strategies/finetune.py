@@ -1,9 +1,9 @@
 import numpy as np
 
-from parkfed.config import Share
+from parkfed.config.recipe import Share
+from parkfed.strategies.base import CameraRound
+from parkfed.strategies.fedavg import FedAvg
 from parkfed.weights import Weights
-from strategies.base import CameraRound
-from strategies.fedavg import FedAvg
 
 _SPECIALISING = "specialising"
 

@@ -11,7 +11,9 @@ from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord, Re
 from flwr.serverapp import Grid
 from flwr.serverapp import strategy as flower
 
-from parkfed.flower_internals import allow_messages
+from parkfed.protocol.flower_internals import allow_messages
+from parkfed.strategies.base import CameraRound, Round, Strategy, Update, average
+from parkfed.strategies.penalties import proximal
 from parkfed.weights import (
     Weights,
     flatten,
@@ -21,8 +23,6 @@ from parkfed.weights import (
     under,
     unflatten,
 )
-from strategies.base import CameraRound, Round, Strategy, Update, average
-from strategies.penalties import proximal
 
 # These pick among the updates, so they cannot make a variance negative, and they must also
 # guard the statistics against a hostile camera. Any other rule sees the parameters alone.

@@ -1,5 +1,5 @@
-from parkfed.student.blueprint import Part
-from strategies.base import Strategy
+from parkfed.strategies.base import Strategy
+from parkfed.student.spec import Part
 
 
 class Local(Strategy):

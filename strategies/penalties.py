@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import torch
 
+from parkfed.strategies.base import Penalty
 from parkfed.weights import Weights, parameters_of
-from strategies.base import Penalty
 
 
 def proximal(anchor: Weights, mu: float) -> Penalty:

@@ -1,4 +1,4 @@
-from strategies.local import Local
+from parkfed.strategies.local import Local
 
 
 class Pooled(Local):

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from flwr.serverapp import strategy as flower
 
-from parkfed.config import PrivacyConfig
+from parkfed.config.recipe import PrivacyConfig
 from parkfed.errors import ParkfedError, require_extra
-from parkfed.flower_internals import gaussian_epsilon
-from parkfed.student.blueprint import Part
+from parkfed.protocol.flower_internals import gaussian_epsilon
+from parkfed.strategies.base import Round, Strategy, Wrapper
+from parkfed.strategies.flower_adapter import FlowerStrategy, apply_rule
+from parkfed.student.spec import Part
 from parkfed.weights import Weights, flatten, is_statistic
-from strategies.base import Round, Strategy, Wrapper
-from strategies.flower_adapter import FlowerStrategy, apply_rule
 
 
 class Private(Wrapper):

@@ -12,28 +12,28 @@ from typing import Any
 
 from flwr.serverapp import strategy as flower
 
-from parkfed.config import Recipe, StrategyConfig
+from parkfed.config.recipe import Recipe, StrategyConfig
+from parkfed.config.validation import validate
 from parkfed.errors import ParkfedError, first_line
-from parkfed.validation import validate
-from strategies.base import Strategy
-from strategies.flower_adapter import StockStrategy
-from strategies.privacy import with_privacy
+from parkfed.strategies.base import Strategy
+from parkfed.strategies.flower_adapter import StockStrategy
+from parkfed.strategies.privacy import with_privacy
 
 ENTRY_POINT_GROUP = "parkfed.strategies"
 BUILT_IN = {
-    "local": "strategies.local:Local",
-    "fedavg": "strategies.fedavg:FedAvg",
-    "blend": "strategies.blend:Blend",
-    "fedprox": "strategies.fedprox:FedProx",
-    "fedavgm": "strategies.fedavgm:FedAvgM",
-    "fedadam": "strategies.fedadam:FedAdam",
-    "fedbn": "strategies.fedbn:FedBN",
-    "fedper": "strategies.fedper:FedPer",
-    "finetune": "strategies.finetune:FineTune",
-    "clustered": "strategies.clustered:Clustered",
-    "median": "strategies.median:Median",
-    "trimmed-mean": "strategies.trimmed_mean:TrimmedMean",
-    "pooled": "strategies.pooled:Pooled",
+    "local": "parkfed.strategies.local:Local",
+    "fedavg": "parkfed.strategies.fedavg:FedAvg",
+    "blend": "parkfed.strategies.blend:Blend",
+    "fedprox": "parkfed.strategies.fedprox:FedProx",
+    "fedavgm": "parkfed.strategies.fedavgm:FedAvgM",
+    "fedadam": "parkfed.strategies.fedadam:FedAdam",
+    "fedbn": "parkfed.strategies.fedbn:FedBN",
+    "fedper": "parkfed.strategies.fedper:FedPer",
+    "finetune": "parkfed.strategies.finetune:FineTune",
+    "clustered": "parkfed.strategies.clustered:Clustered",
+    "median": "parkfed.strategies.median:Median",
+    "trimmed-mean": "parkfed.strategies.trimmed_mean:TrimmedMean",
+    "pooled": "parkfed.strategies.pooled:Pooled",
 }
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from flwr.serverapp import strategy as flower
 from pydantic import Field
 
-from strategies.flower_adapter import FlowerStrategy
+from parkfed.strategies.flower_adapter import FlowerStrategy
 
 
 class TrimmedMean(FlowerStrategy):

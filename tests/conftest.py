@@ -6,7 +6,7 @@ import yaml
 from hypothesis import settings
 
 import parkfed  # noqa: F401  (sets the library switches)
-from parkfed.recipes import load_recipe
+from parkfed.config.loading import load_recipe
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -45,8 +45,8 @@ def logging_stays_with_pytest():
 @pytest.fixture(scope="session")
 def oracle_address():
     """The real default teacher behind real gRPC, loaded once for all tests."""
-    from orchestrator.oracle.server import OracleService, serve
-    from parkfed.config import Recipe
+    from parkfed.config.recipe import Recipe
+    from parkfed.orchestrator.oracle.server import OracleService, serve
 
     recipe = Recipe.model_validate(TINY)
     with serve(OracleService(recipe.oracle, recipe.classes)) as address:
@@ -69,7 +69,7 @@ def tiny(tiny_recipe_file):
 @pytest.fixture
 def make_fleet(tmp_path):
     """Runs `init` on a fleet file, given as text or as changes to one of two cameras."""
-    from orchestrator.deployment.enrolment import init_fleet
+    from parkfed.orchestrator.deployment.enrolment import init_fleet
 
     def make(text=None, **changes):
         cameras = {"north": "rtsp://me:hush@127.0.0.1/a", "south": {"source": "/frames"}}

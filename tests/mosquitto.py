@@ -12,7 +12,7 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from parkfed.fleet.addresses import free_port
+from parkfed.protocol.addresses import free_port
 
 PROGRAM = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 USER, PASSWORD, QUOTED_PASSWORD = "park", "s3cr@t/x", "s3cr%40t%2Fx"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import parkfed
-from parkfed import recipes
+from parkfed.config import loading as recipes
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/stored/v1"

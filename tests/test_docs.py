@@ -5,11 +5,11 @@ from typing import get_origin
 
 import pytest
 
-from parkfed.config import Recipe
-from parkfed.fleet.settings import FleetSettings
-from parkfed.recipes import load_recipe, shipped_recipes
-from parkfed.validation import section_of
-from strategies.registry import BUILT_IN
+from parkfed.config.deployment import FleetSettings
+from parkfed.config.loading import load_recipe, shipped_recipes
+from parkfed.config.recipe import Recipe
+from parkfed.config.validation import section_of
+from parkfed.strategies.registry import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

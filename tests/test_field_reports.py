@@ -12,12 +12,12 @@ import pytest
 from PIL import ExifTags, Image
 
 import parkfed
-from parkfed.recipes import changed
+from parkfed.config.loading import changed
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.cameras import SimulatedCamera
+from parkfed.simulations.runtime.server_app import with_an_oracle
+from parkfed.simulations.runtime.simulate import score_untrained
 from parkfed.student.checkpoints import load_network, save_network
-from simulations.datasets.loading import load_dataset
-from simulations.server_app import with_an_oracle
-from simulations.simulate import score_untrained
-from simulations.site import SimulatedCamera
 
 PARKFED = Path(sys.executable).with_name("parkfed")
 STORED = Path(__file__).parent / "stored"
@@ -155,12 +155,12 @@ def test_labelling_holds_no_frame_in_memory(recipe, tmp_path):
     frames = [save(recipe, f"north/{n}.bmp", Image.fromarray(noise + n)) for n in range(61)]
     oracle = {"address": None, "teacher": str(TRAINED), "image_size": 64}
     with with_an_oracle(changed(recipe, {"oracle": oracle, "labels.frames": "all"})) as served:
-        SimulatedCamera("north", frames[:1], tmp_path).lessons(served)  # loads the teacher
+        SimulatedCamera("north", frames[:1], tmp_path).training_set(served)  # loads the teacher
         tracemalloc.start()
         try:
-            lessons = SimulatedCamera("north", frames[1:], tmp_path).lessons(served)
+            training_set = SimulatedCamera("north", frames[1:], tmp_path).training_set(served)
             _, peak_bytes = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-    assert lessons.report.oracle_calls == 60
+    assert training_set.report.oracle_calls == 60
     assert peak_bytes < 15 * noise.nbytes

@@ -16,16 +16,17 @@ import pytest
 import yaml
 from PIL import Image
 
-from orchestrator.deployment.gate import MAX_CALL_BYTES
-from parkfed import recipes, yaml_files
-from parkfed.fleet.addresses import free_port
-from parkfed.fleet.keys import public_pem
-from parkfed.fleet.reports import MAX_REPORT_BYTES, REPORT_PATH
-from parkfed.fleet.settings import MAX_CAMERAS
-from parkfed.fleet.signed_requests import KEY_HEADER
-from parkfed.flower_internals import NODE_KEY_HEADER
-from parkfed.frames import MAX_PIXELS
-from parkfed.oracle.protocol import MAX_FRAME_BYTES
+from parkfed.config import loading as recipes
+from parkfed.config.deployment import MAX_CAMERAS
+from parkfed.media.frames import MAX_PIXELS
+from parkfed.orchestrator.deployment.gateway import MAX_CALL_BYTES
+from parkfed.protocol.addresses import free_port
+from parkfed.protocol.flower_internals import NODE_KEY_HEADER
+from parkfed.protocol.keys import public_pem
+from parkfed.protocol.oracle.encoding import MAX_FRAME_BYTES
+from parkfed.protocol.reports import MAX_REPORT_BYTES, REPORT_PATH
+from parkfed.protocol.signed_requests import KEY_HEADER
+from parkfed.storage import yaml_files
 
 PARKFED = Path(sys.executable).with_name("parkfed")
 STORED = Path(__file__).parent / "stored"

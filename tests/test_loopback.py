@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from orchestrator.oracle.transformers_teacher import load_pretrained
-from parkfed.config import Recipe
+from parkfed.config.recipe import Recipe
 from parkfed.library_switches import SWITCHES
+from parkfed.orchestrator.oracle.transformers_teacher import load_pretrained
 from tests.conftest import TINY
 
 PARKFED = Path(sys.executable).with_name("parkfed")

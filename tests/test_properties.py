@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from clients.crops import transform_boxes
+from parkfed.clients.training.crops import transform_boxes
+from parkfed.config.loading import load_recipe, to_yaml
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.frames import fit_within, read_frame
-from parkfed.recipes import load_recipe, to_yaml
-from parkfed.student.decoding import decode_rows
-from parkfed.user_files import Record, read_table
-from parkfed.yaml_files import dump_yaml, parse_yaml
+from parkfed.media.frames import fit_within, read_frame
+from parkfed.storage.user_files import Record, read_table
+from parkfed.storage.yaml_files import dump_yaml, parse_yaml
+from parkfed.student.predictor import decode_rows
 
 XYWH = st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2)
 TEXT = st.text(st.characters(exclude_categories=["C"]))

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import parkfed
-from clients.label_store import LabelStore
-from orchestrator.run_folder import RunFolder
-from parkfed.fleet.bundle import Bundle
-from parkfed.fleet.keys import create_key
-from parkfed.fleet.signed_requests import ServerLink
-from parkfed.slot_files import read_slots
+from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.protocol.bundle import Bundle
+from parkfed.protocol.keys import create_key
+from parkfed.protocol.signed_requests import ServerClient
+from parkfed.slots.files import read_slots
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_a_bundle_s_identity_settings_and_certificates(stored):
     assert list(read_slots(bundle.slots_file).outlines) == ["A1"]
     assert "Entrée nord" in bundle.certificate().subject.rfc4514_string()
     create_key(bundle.key_file)
-    ServerLink(bundle)  # reads the authority and the key, and connects to nothing
+    ServerClient(bundle)  # reads the authority and the key, and connects to nothing
 
 
 @pytest.mark.parametrize(

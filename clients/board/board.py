@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from clients.board.faults import Faults
-from clients.board.frame_store import FrameStore
-from clients.board.shelf import Shelf
-from clients.board.tutor import Answers, ask_oracle
-from clients.watching.bearings import Bearings
-from parkfed.config import Recipe
+from parkfed.analyser import FrameAnalyser
+from parkfed.clients.board.faults import FaultLog
+from parkfed.clients.board.frame_store import FrameStore
+from parkfed.clients.board.oracle_labels import OracleAnswers, ask_oracle
+from parkfed.clients.board.student_store import StudentStore
+from parkfed.clients.watching.alignment import ViewAlignment
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.fleet.bundle import Bundle
-from parkfed.frames import read_size_wh
-from parkfed.slots import Slots
-from parkfed.spotter import Spotter
+from parkfed.media.frames import read_size_wh
+from parkfed.protocol.bundle import Bundle
+from parkfed.slots.outlines import Slots
 
 BUNDLE_VARIABLE = "PARKFED_BUNDLE"  # tells the ClientApp which board it is on
 
@@ -24,29 +24,31 @@ class Board:
         self.name = self.bundle.identity().name
         self.settings = self.bundle.settings()
         self.store = FrameStore(self.bundle.state / "frames", self.settings)
-        self.shelf = Shelf(self.bundle.state / "students")
-        self.faults = Faults(self.bundle.state / "last-error.json")
-        self.bearings_file = self.bundle.state / "bearings.safetensors"
+        self.students = StudentStore(self.bundle.state / "students")
+        self.faults = FaultLog(self.bundle.state / "last-error.json")
+        self.alignment_file = self.bundle.state / "bearings.safetensors"
 
     def frames_of_this_view(self) -> list[Path]:
         """The stored frames since the camera was last seen to turn."""
-        if frames := self.store.all_frames(since=Bearings.read(self.bearings_file).last_turned):
+        if frames := self.store.all_frames(
+            since=ViewAlignment.read(self.alignment_file).last_turned
+        ):
             return frames
         raise ParkfedError(f"{self.name} has stored no frame of its present view. Wait a day.")
 
     def in_this_view(self, drawn: Slots) -> Slots:
         """Where the slots lie after any turns of the camera since they were drawn."""
         frame_wh = drawn.size_wh or read_size_wh(self.frames_of_this_view()[-1])
-        return Bearings.read(self.bearings_file).place(drawn, frame_wh)
+        return ViewAlignment.read(self.alignment_file).place(drawn, frame_wh)
 
-    def ask_oracle(self, frames: Sequence[Path], recipe: Recipe) -> Answers:
+    def ask_oracle(self, frames: Sequence[Path], recipe: Recipe) -> OracleAnswers:
         answers = ask_oracle(frames, recipe, self.bundle, self.store.label_folder)
         if answers.fault:
             self.faults.note(str(answers.fault))
         return answers
 
-    def spotter(self) -> Spotter:
+    def analyser(self) -> FrameAnalyser:
         """The running student, with no slots."""
-        if not (running := self.shelf.index().running):
+        if not (running := self.students.index().running):
             raise ParkfedError(f"{self.name} has no student yet. Wait for the fleet's first run.")
-        return self.shelf.spotter(running)
+        return self.students.analyser(running)

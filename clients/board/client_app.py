@@ -1,20 +1,87 @@
 """The ClientApp of a real camera. It obeys only what the server signed, and signs its replies."""
 
+import hashlib
 import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from flwr.app import Context, Message
 
-from clients.app import Next, build_client_app
-from clients.board.board import BUNDLE_VARIABLE, Board
-from clients.board.camera import BoardCamera
-from parkfed.config import Recipe
-from parkfed.errors import first_line
-from parkfed.fleet.keys import read_certificate
-from parkfed.fleet.signed_messages import check_seal, seal
-from strategies.base import Strategy
-from strategies.registry import strategy_of
+from parkfed.clients.app import Next, build_client_app
+from parkfed.clients.board import replay_selection
+from parkfed.clients.board.board import BUNDLE_VARIABLE, Board
+from parkfed.clients.labelling.training_set import TrainingSet, targets_from
+from parkfed.clients.training.workspace import Plan, Workspace
+from parkfed.config.recipe import Recipe
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError, first_line
+from parkfed.protocol.keys import read_certificate
+from parkfed.protocol.messages import Prepared
+from parkfed.protocol.signed_messages import check_seal, seal
+from parkfed.storage.tensor_files import read_tensors
+from parkfed.strategies.base import Strategy
+from parkfed.strategies.registry import strategy_of
+from parkfed.weights import Weights
+
+
+@dataclass(frozen=True)
+class BoardCamera:
+    board: Board
+    run: str
+    human_labels: Mapping[Path, Detections] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.board.name
+
+    @property
+    def run_folder(self) -> Path:
+        return self.board.bundle.state / "runs" / hashlib.sha256(self.run.encode()).hexdigest()[:16]
+
+    def training_set(self, recipe: Recipe) -> TrainingSet:
+        """Those that have labels. The rest are asked for again in each round."""
+        for earlier in set(self.run_folder.parent.glob("*")) - {self.run_folder}:
+            shutil.rmtree(earlier)
+        store = self.board.store
+        if not replay_selection.is_ready(store, recipe):
+            raise ParkfedError(f"It has gathered only {store.count()} frames so far.")
+        answers = self.board.ask_oracle(
+            replay_selection.choose_training_frames(store, recipe), recipe
+        )
+        if not answers.labels:
+            raise answers.fault or ParkfedError("None of its frames can be read.")
+        report = Prepared(
+            labelled_frames=len(answers.labels),
+            oracle_calls=answers.calls,
+            oracle_bytes=answers.bytes_sent,
+            skipped_frames=answers.skipped,
+        )
+        return TrainingSet(targets_from(answers.labels, recipe), report, answers.unanswered)
+
+    def personal_weights(self, plan: Plan) -> Weights:
+        running = self.board.students.index().running
+        if not running or running.base_digest != plan.base_digest:
+            return {}
+        return read_tensors(self.board.students.trained_file(running.version.number))[0]
+
+    def adopt(self, plan: Plan, student: Weights) -> bool:
+        from parkfed.clients.board.promotion import (
+            consider,  # a round need not wait for the exporters
+        )
+
+        recipe, run = plan.recipe, self.run
+        judged = [each for each in self.board.students.index().versions if each.run == run]
+        if judged:  # the coordinator died before it heard, and an operator may have rolled back
+            return judged[-1].promoted
+        answers = self.board.ask_oracle(replay_selection.choose_held_out(self.board.store), recipe)
+        if answers.fault and not answers.labels:
+            raise answers.fault
+        reference = {f: boxes.above(recipe.labels.min_score) for f, boxes in answers.labels.items()}
+        weights = Workspace(self.run_folder).starting_weights() | student
+        return consider(self.board.students, plan, weights, reference, run).promoted
 
 
 @cache
@@ -22,7 +89,7 @@ def _board() -> Board:
     return Board(Path(os.environ[BUNDLE_VARIABLE]))
 
 
-class _BoardSite:
+class _BoardCameras:
     def camera(self, run: str, name: str) -> BoardCamera:
         return BoardCamera(_board(), run)
 
@@ -42,4 +109,4 @@ def _signed(message: Message, context: Context, call_next: Next) -> Message:
     return reply
 
 
-client_app = build_client_app(_BoardSite(), [_signed])
+client_app = build_client_app(_BoardCameras(), [_signed])

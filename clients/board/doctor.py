@@ -9,17 +9,17 @@ from threading import Event, Timer
 import psutil
 from cryptography.exceptions import InvalidSignature
 
-from clients.board.board import Board
-from clients.sources.opening import open_source
-from clients.sources.source import Shot
-from clients.watching.watcher import Watcher
+from parkfed.clients.board.board import Board
+from parkfed.clients.sources.opening import open_source
+from parkfed.clients.sources.source import Frame
+from parkfed.clients.watching.watcher import Watcher
 from parkfed.errors import ParkfedError
-from parkfed.fleet.keys import public_pem, read_certificate
-from parkfed.fleet.reports import BRIEFING_PATH, Briefing
-from parkfed.fleet.signed_requests import ClockError, ServerLink
-from parkfed.frames import size_wh_of
-from parkfed.oracle.client import connect
-from parkfed.slot_files import read_slots
+from parkfed.media.frames import size_wh_of
+from parkfed.protocol.keys import public_pem, read_certificate
+from parkfed.protocol.oracle.client import connect
+from parkfed.protocol.reports import SERVER_INFO_PATH, ServerInfo
+from parkfed.protocol.signed_requests import ClockError, ServerClient
+from parkfed.slots.files import read_slots
 
 _SECONDS_FOR_A_FRAME = 20
 _MIN_MEMORY = 1.7e9  # what a 2 GB board has left for programs
@@ -56,8 +56,8 @@ def _source(board: Board) -> str:
     timer = Timer(_SECONDS_FOR_A_FRAME, stop.set)
     timer.daemon = True
     timer.start()
-    for item in source.shots(stop):
-        if isinstance(item, Shot):
+    for item in source.frames(stop):
+        if isinstance(item, Frame):
             stop.set()
             if Watcher(settings.watch, None).see(item).picture_state != "ok":
                 raise ParkfedError("The picture is black. Check the lens, the light and the masks.")
@@ -90,7 +90,7 @@ def _certificates(board: Board) -> str:
 
 def _server(board: Board) -> str:
     try:
-        _briefing(board)
+        _server_info(board)
     except ClockError:
         return "It answers."
     return "It answers, and accepts this camera."
@@ -125,13 +125,13 @@ def _disk(board: Board) -> str:
     return f"{free / 1e9:.1f} GB are free."
 
 
-def _briefing(board: Board) -> Briefing:
-    return ServerLink(board.bundle).ask(BRIEFING_PATH, Briefing)
+def _server_info(board: Board) -> ServerInfo:
+    return ServerClient(board.bundle).ask(SERVER_INFO_PATH, ServerInfo)
 
 
-def _needing_the_server(board: Board, *own_faults: type[ParkfedError]) -> Briefing:
+def _needing_the_server(board: Board, *own_faults: type[ParkfedError]) -> ServerInfo:
     try:
-        return _briefing(board)
+        return _server_info(board)
     except own_faults:
         raise
     except ParkfedError as error:

@@ -7,16 +7,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from parkfed.errors import ParkfedError, first_line
-from parkfed.files import write_atomically
-from parkfed.fleet.reports import MAX_TEXT, Fault
 from parkfed.passwords import redact
+from parkfed.protocol.reports import MAX_TEXT, Fault
+from parkfed.storage.files import write_atomically
 
 log = logging.getLogger(__name__)
 
 _REPEATED_AFTER = timedelta(minutes=10)
 
 
-class Faults:
+class FaultLog:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._own: list[Fault] = []  # in memory too, since the fault may be a full disk

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, get_args
 
-from clients.sources.source import Shot
-from parkfed.files import write_atomically
-from parkfed.fleet.settings import CameraSettings
-from parkfed.frames import encode_jpeg
+from parkfed.clients.sources.source import Frame
+from parkfed.config.deployment import CameraSettings
+from parkfed.media.frames import encode_jpeg
+from parkfed.storage.files import write_atomically
 
 Pile = Literal["unlabelled", "lessons", "held-out"]
 """A frame leaves the first for one of the others, and never moves again."""
@@ -51,20 +51,20 @@ class FrameStore:
         times = [stored for pile in get_args(Pile) for _, stored, _ in self._listing(pile)]
         return time.time() - max(times, default=0)
 
-    def offer(self, shot: Shot) -> None:
+    def offer(self, shot: Frame) -> None:
         """Store it if it comes from a folder or a video, or if the interval has passed."""
         if shot.name or abs(shot.time - self._added) >= self._limits.interval:
             self._added = shot.time
             self.add(shot, "unlabelled")
 
-    def has_had(self, shot: Shot) -> bool:
+    def has_had(self, shot: Frame) -> bool:
         """After a restart, a folder gives its files again, and the deleted must not return."""
         if not shot.name or shot.is_new_file:
             return False
         name = _name_of(shot)
         return name <= self._newest_deleted() or self._find(name) is not None
 
-    def add(self, shot: Shot, pile: Pile) -> Path:
+    def add(self, shot: Frame, pile: Pile) -> Path:
         """A frame that is already labelled stays in its pile."""
         if known := self._find(_name_of(shot)):
             return self.move([known], pile)[0] if known.parent.name == "unlabelled" else known
@@ -138,7 +138,7 @@ class FrameStore:
         return listing
 
 
-def _name_of(shot: Shot) -> str:
+def _name_of(shot: Frame) -> str:
     """In order of time. A folder's file gets the same name when it is read again."""
     origin = hashlib.sha256(ascii(shot.name).encode()).hexdigest()[:8]
     return f"{_stamp(shot.time)}-{origin}.jpg"

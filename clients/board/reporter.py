@@ -3,52 +3,54 @@
 import time
 from importlib.metadata import version
 
-from clients.board import syllabus
-from clients.board.board import Board
-from clients.board.pace import CheckLog
-from clients.board.post import Post
-from clients.watching.annotation import annotate
-from parkfed.fleet.protocol import RefusedError
-from parkfed.fleet.reports import REPORT_PATH, Briefing, CameraReport
-from parkfed.fleet.signed_requests import ServerLink
-from parkfed.frames import encode_jpeg, fit_within, resize, size_wh_of
+from parkfed.clients.board import replay_selection
+from parkfed.clients.board.board import Board
+from parkfed.clients.board.spot_checks import CheckLog
+from parkfed.clients.board.watch_loop import WatchLoop
+from parkfed.clients.watching.annotation import annotate
+from parkfed.media.frames import encode_jpeg, fit_within, resize, size_wh_of
+from parkfed.protocol.reports import REPORT_PATH, CameraReport, ServerInfo
+from parkfed.protocol.signed_requests import ServerClient
+from parkfed.protocol.version import RefusedError
 
 _SECONDS_BETWEEN_PICTURES = 60
 _PICTURE_SIZE = 640
 
 
 class Reporter:
-    def __init__(self, board: Board, post: Post, checks: CheckLog) -> None:
+    def __init__(self, board: Board, post: WatchLoop, checks: CheckLog) -> None:
         self._board = board
         self._post = post
         self._checks = checks
-        self._link = ServerLink(board.bundle)
+        self._link = ServerClient(board.bundle)
         self._release = version("parkfed")
         self._next_picture = 0.0
-        self.briefing: Briefing | None = None
+        self.server_info: ServerInfo | None = None
         """The latest, from when the server first accepts this camera until it refuses it."""
 
     def report(self) -> None:
         report = self._describe().model_dump_json().encode()
         try:
-            self.briefing = self._link.ask(REPORT_PATH, Briefing, report)
+            self.server_info = self._link.ask(REPORT_PATH, ServerInfo, report)
         except RefusedError:
-            self.briefing = None
+            self.server_info = None
             raise
-        self._board.bundle.take_certificate(self.briefing.certificate)
+        self._board.bundle.take_certificate(self.server_info.certificate)
 
     def _describe(self) -> CameraReport:
-        board, checks, sighting = self._board, self._checks, self._post.sighting
-        versions = board.shelf.index().versions
+        board, checks, observation = self._board, self._checks, self._post.observation
+        versions = board.students.index().versions
         wants_training = not versions or checks.calls_for_training(
             versions[-1].created.timestamp(), board.settings.checks
         )
-        ready = bool(self.briefing and syllabus.is_ready(board.store, self.briefing.recipe))
+        ready = bool(
+            self.server_info and replay_selection.is_ready(board.store, self.server_info.recipe)
+        )
         return CameraReport(
             release=self._release,
-            picture_state=sighting.picture_state if sighting else "missing",
-            count=sighting.count if sighting else None,
-            slots=sighting.slots if sighting else {},
+            picture_state=observation.picture_state if observation else "missing",
+            count=observation.count if observation else None,
+            slots=observation.slots if observation else {},
             stored_frames=board.store.count(),
             ready=ready,
             wants_training=ready and wants_training,
@@ -65,5 +67,5 @@ class Reporter:
         if not view or time.monotonic() < self._next_picture:
             return None
         self._next_picture = time.monotonic() + _SECONDS_BETWEEN_PICTURES
-        drawn = annotate(view.shot.pixels, view.sighting, view.slots)
+        drawn = annotate(view.shot.pixels, view.observation, view.slots)
         return encode_jpeg(resize(drawn, fit_within(size_wh_of(drawn), _PICTURE_SIZE)), 80)

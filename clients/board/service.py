@@ -1,20 +1,28 @@
-"""`parkfed camera`: a board's chores, each on a thread of its own, each begun again if it fails."""
+"""`parkfed camera`: a board's tasks, each on its own thread, and restarted if it fails."""
 
 import logging
+import sys
+import time
 from collections.abc import Callable
 from threading import Event, Thread
 
-from clients.board.board import Board
-from clients.board.post import Post
-from clients.board.reporter import Reporter
-from clients.board.spot_checks import SpotChecks
-from clients.board.supernode import run_supernode
-from parkfed.files import exclusively
-from parkfed.fleet.reports import SECONDS_BETWEEN_REPORTS
+from cryptography.hazmat.primitives.serialization import PrivateFormat
+
+from parkfed.clients.board.board import BUNDLE_VARIABLE, Board
+from parkfed.clients.board.reporter import Reporter
+from parkfed.clients.board.spot_checks import SpotChecks
+from parkfed.clients.board.watch_loop import WatchLoop
+from parkfed.processes import running
+from parkfed.protocol.addresses import LOOPBACK, free_port
+from parkfed.protocol.bundle import Bundle
+from parkfed.protocol.keys import key_bytes
+from parkfed.protocol.reports import SECONDS_BETWEEN_REPORTS, ServerInfo
+from parkfed.storage.files import exclusively, write_atomically
 
 log = logging.getLogger(__name__)
 
 _SECONDS_TO_END = 10
+_SECONDS_TO_CONNECT, _SECONDS_TO_RECONNECT = 120, 30
 
 
 def run_camera(board: Board, stop: Event) -> None:
@@ -22,13 +30,13 @@ def run_camera(board: Board, stop: Event) -> None:
     bundle.protect()
     with exclusively(bundle.state / ".lock", f"{board.name} is running already."):
         board.store.forget_if_masks_changed()
-        post = Post(board)
+        post = WatchLoop(board)
         checks = SpotChecks(board, post)
         reporter = Reporter(board, post, checks.log)
 
         def spot_check() -> None:
-            if briefing := reporter.briefing:
-                checks.check_if_due(briefing.recipe)
+            if server_info := reporter.server_info:
+                checks.check_if_due(server_info.recipe)
 
         def repeat(chore: Callable[[], None], pause: float) -> None:
             while not stop.is_set():
@@ -38,7 +46,7 @@ def run_camera(board: Board, stop: Event) -> None:
 
         chores = [
             (lambda: post.watch(stop), 5),
-            (lambda: run_supernode(bundle, lambda: reporter.briefing, stop), 2),
+            (lambda: run_supernode(bundle, lambda: reporter.server_info, stop), 2),
             (post.take_up_changes, 1),
             (reporter.report, SECONDS_BETWEEN_REPORTS),
             (spot_check, 1),
@@ -50,3 +58,28 @@ def run_camera(board: Board, stop: Event) -> None:
         stop.wait()
         for thread in threads:
             thread.join(_SECONDS_TO_END / len(threads))
+
+
+def run_supernode(
+    bundle: Bundle, server_info: Callable[[], ServerInfo | None], stop: Event
+) -> None:
+    """Until it ends, as it does when the server restarts or still counts it as connected."""
+    if not server_info():  # a report is refused with the reason, and a SuperNode without
+        return
+    home, address = bundle.state / "flower", bundle.identity().server
+    key_file = home / "node-key"
+    write_atomically(key_file, key_bytes(bundle.key(), PrivateFormat.OpenSSH), private=True)
+    command = [
+        *("nice", "flower-supernode"),  # training yields to watching
+        *("--superlink", address, "--root-certificates", bundle.authority_file),
+        *("--auth-supernode-private-key", key_file, "--host", LOOPBACK, "--port", free_port()),
+    ]
+    environment = {BUNDLE_VARIABLE: bundle.folder, "FLWR_HOME": home}
+    server = address.rpartition(":")[0].strip("[]")
+    with running(command, environment, sys.stderr.buffer, peer=server) as node:
+        deadline = time.monotonic() + _SECONDS_TO_CONNECT
+        while node.poll() is None and not stop.wait(1) and (latest := server_info()):
+            if latest.node_online:
+                deadline = max(deadline, time.monotonic() + _SECONDS_TO_RECONNECT)
+            elif time.monotonic() > deadline:
+                return  # after a TLS timeout it gives up for good, but does not exit

@@ -1,25 +1,79 @@
-"""Shows the oracle a frame now and then. The frame becomes a lesson, or is held out."""
+"""Compares the student with the oracle now and then, and asks for training if they disagree.
+
+Each checked frame is kept, for training or as a held-out frame.
+"""
 
 import time
 from contextlib import suppress
+from itertools import takewhile
+from statistics import fmean
 
-from clients.board.agreement import agreement
-from clients.board.board import Board
-from clients.board.frame_store import Pile
-from clients.board.pace import Check, CheckLog
-from clients.board.post import Post
-from parkfed.config import Recipe
+from pydantic import BaseModel
+
+from parkfed.clients.board.board import Board
+from parkfed.clients.board.frame_store import Pile
+from parkfed.clients.board.watch_loop import WatchLoop
+from parkfed.config.deployment import CheckSettings
+from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
-from parkfed.files import write_atomically
-from parkfed.metrics import Case
-from parkfed.oracle.client import connect
+from parkfed.metrics import Case, agreement
+from parkfed.protocol.oracle.client import connect
+from parkfed.storage.files import write_atomically
 
+_DAY = 86400
+_JUDGED_BY = 3  # checks
+_CHECKS_BEFORE_TRAINING = 6  # since the last, so that there is something new to learn from
+_KEPT_CHECKS = 32
 _HELD_OUT_EVERY = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 5, 600  # seconds, while the oracle is away
 
 
+class Check(BaseModel):
+    time: float
+    agreement: float
+    version: int | None
+    """Of the student. With none, the camera counts as finding nothing."""
+
+
+class CheckLog(BaseModel):
+    made: int = 0
+    sent: list[float] = []
+    """When the last day's frames left the camera, whether they were answered or not."""
+    checks: list[Check] = []
+    """The latest that were."""
+
+    def spend(self, now: float) -> None:
+        self.made += 1
+        self.sent = [*self.today(now), now]
+
+    def add(self, check: Check) -> None:
+        self.checks = [*self.checks, check][-_KEPT_CHECKS:]
+
+    def today(self, now: float) -> list[float]:
+        return [moment for moment in self.sent if abs(now - moment) < _DAY]
+
+    def is_due(self, now: float, settings: CheckSettings) -> bool:
+        spent = len(self.today(now))
+        if spent >= settings.daily_budget:
+            return False
+        agreeing = takewhile(lambda c: c.agreement >= settings.min_agreement, self.checks[::-1])
+        gap = min(settings.min_gap * 2 ** len(list(agreeing)), settings.max_gap)
+        if spent >= settings.daily_budget / 2:  # a bad hour must not use up the whole day's
+            gap = max(gap, 2 * _DAY / settings.daily_budget)
+        return not self.sent or abs(now - self.sent[-1]) >= gap
+
+    def agreement(self, version: int | None) -> float | None:
+        recent = [c.agreement for c in self.checks[-_JUDGED_BY:] if c.version == version]
+        return fmean(recent) if recent else None
+
+    def calls_for_training(self, last_trained: float, settings: CheckSettings) -> bool:
+        since = [check.agreement for check in self.checks if check.time > last_trained]
+        is_enough = len(since) >= _CHECKS_BEFORE_TRAINING
+        return is_enough and fmean(since[-_JUDGED_BY:]) < settings.min_agreement
+
+
 class SpotChecks:
-    def __init__(self, board: Board, post: Post) -> None:
+    def __init__(self, board: Board, post: WatchLoop) -> None:
         self._board = board
         self._post = post
         self._file = board.bundle.state / "checks.json"
@@ -39,7 +93,7 @@ class SpotChecks:
         ):
             return
         if not (
-            self.log.is_due(time.time(), board.settings.checks) and board.shelf.index().versions
+            self.log.is_due(time.time(), board.settings.checks) and board.students.index().versions
         ):
             return
         self._pause = min(max(_FIRST_PAUSE, 2 * self._pause), _LONGEST_PAUSE)
@@ -53,7 +107,7 @@ class SpotChecks:
             return
         self._pause = self._not_before = 0
         self._last_shot_time = view.shot.time
-        found = view.sighting.result.boxes if view.sighting.result else Detections.of()
+        found = view.observation.result.boxes if view.observation.result else Detections.of()
         score = agreement([Case(labels.above(recipe.labels.min_score), found)])
         self.log.add(Check(time=time.time(), agreement=score, version=view.version))
         write_atomically(self._file, self.log.model_dump_json())

@@ -12,11 +12,16 @@ from statistics import median
 from threading import Event
 from typing import NamedTuple
 
-from clients.sources import live
-from clients.sources.masks import Masks
-from clients.sources.source import Gap, Shot
-from parkfed.frames import IMAGE_SUFFIXES, UnreadableFrameError, is_litter, read_frame
-from parkfed.natural_order import natural_key
+from parkfed.clients.sources import live
+from parkfed.clients.sources.masks import Masks
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.media.frames import (
+    IMAGE_SUFFIXES,
+    UnreadableFrameError,
+    is_litter,
+    natural_key,
+    read_frame,
+)
 
 _WRITING_TIME = 10.0  # a broken file that changed more recently than this may yet be finished
 _LEAST_PATIENCE = 60.0
@@ -42,7 +47,7 @@ class FollowedFolder:
     path: Path
     masks: Masks
 
-    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+    def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         folder = self.path if self.path.is_dir() else self.path.parent
         given: set[int] = set()
         times: deque[float] = deque(maxlen=_REMEMBERED_TIMES)
@@ -58,7 +63,7 @@ class FollowedFolder:
                     if taken := self._read(version, folder, is_new=are_new):
                         given.add(hash(version))
                         yield taken
-                    if isinstance(taken, Shot):
+                    if isinstance(taken, Frame):
                         times.append(taken.time)
                         overdue = time.monotonic() + _patience(times)
             if time.monotonic() >= overdue:
@@ -79,7 +84,7 @@ class FollowedFolder:
         is_away = not kept and not fresh  # as a network drive is, now and then
         return given if is_away else kept, sorted(fresh, key=lambda new: natural_key(new.path))
 
-    def _read(self, version: _Version, folder: Path, *, is_new: bool) -> Shot | Gap | None:
+    def _read(self, version: _Version, folder: Path, *, is_new: bool) -> Frame | Gap | None:
         """None while the file is being written, or if it has gone."""
         path = Path(version.path)
         is_recent = abs(time.time() - version.modified) < _WRITING_TIME
@@ -90,7 +95,7 @@ class FollowedFolder:
         except (UnreadableFrameError, OSError) as error:
             return None if is_recent or not path.exists() else Gap(time.time(), str(error))
         name = path.relative_to(folder).as_posix()
-        return Shot(self.masks.black_out(pixels), version.modified, name, is_new)
+        return Frame(self.masks.black_out(pixels), version.modified, name, is_new)
 
 
 def _pictures_in(path: Path) -> Iterator[str]:

@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from threading import Condition, Event, Thread
 
-from clients.sources.masks import Masks
-from clients.sources.source import Gap, Shot
+from parkfed.clients.sources.masks import Masks
+from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import first_line
-from parkfed.frames import Pixels, UnreadableFrameError
+from parkfed.media.frames import Pixels, UnreadableFrameError
 from parkfed.passwords import redact
 
 Picture = Callable[[], Pixels]
@@ -41,13 +41,13 @@ class LiveSource:
     interval: float
     masks: Masks
 
-    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+    def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         shot_due = gap_due = asked_at = time.monotonic()
         with closing(_Receiver(self.connect)) as receiver:
             while not stop.is_set():
                 if arrival := receiver.take(not_before=shot_due):
                     taken = self._shot(arrival)
-                    pause = self.interval if isinstance(taken, Shot) else GAP_PERIOD
+                    pause = self.interval if isinstance(taken, Frame) else GAP_PERIOD
                     shot_due = time.monotonic() + pause
                     yield taken
                     asked_at = max(shot_due, time.monotonic())
@@ -55,9 +55,9 @@ class LiveSource:
                     gap_due = time.monotonic() + GAP_PERIOD
                     yield self._gap(fault)
 
-    def _shot(self, arrival: _Arrival) -> Shot | Gap:
+    def _shot(self, arrival: _Arrival) -> Frame | Gap:
         try:
-            return Shot(self.masks.black_out(arrival.picture()), arrival.unix_time)
+            return Frame(self.masks.black_out(arrival.picture()), arrival.unix_time)
         except UnreadableFrameError as error:
             return self._gap(str(error))
 

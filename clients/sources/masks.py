@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from parkfed.errors import ParkfedError
-from parkfed.frames import Pixels, size_wh_of
+from parkfed.media.frames import Pixels, size_wh_of
 
 Polygon = Sequence[tuple[float, float]]
 """Corners as (x, y), in shares of the upright frame's width and height."""

@@ -6,19 +6,19 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from clients.sources.camera_url import CameraUrl
-from clients.sources.followed_folder import FollowedFolder
-from clients.sources.live import LiveSource
-from clients.sources.masks import Masks, Polygon
-from clients.sources.recordings import FollowedVideo, Pictures, Video
-from clients.sources.source import Source
-from clients.sources.streams import rtsp_pictures, usb_pictures
-from clients.sources.web_cameras import web_pictures
+from parkfed.clients.sources.camera_url import CameraUrl
+from parkfed.clients.sources.followed_folder import FollowedFolder
+from parkfed.clients.sources.live import LiveSource
+from parkfed.clients.sources.masks import Masks, Polygon
+from parkfed.clients.sources.recordings import FollowedVideo, Pictures, Video
+from parkfed.clients.sources.source import Source
+from parkfed.clients.sources.streams import rtsp_pictures, usb_pictures
+from parkfed.clients.sources.web_cameras import web_pictures
 from parkfed.errors import ParkfedError
-from parkfed.frames import IMAGE_SUFFIXES, find_frames
+from parkfed.media.frames import IMAGE_SUFFIXES, find_frames
+from parkfed.media.videos import timed_frames
 from parkfed.passwords import redact
-from parkfed.user_files import VIDEO_SUFFIXES, blaming
-from parkfed.videos import timed_frames
+from parkfed.storage.user_files import VIDEO_SUFFIXES, blaming
 
 _SCHEMES = {
     "rtsp": rtsp_pictures,

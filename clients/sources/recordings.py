@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from clients.sources import live
-from clients.sources.masks import Masks
-from clients.sources.picture_times import picture_times
-from clients.sources.source import Gap, Shot
+from parkfed.clients.sources import live
+from parkfed.clients.sources.masks import Masks
+from parkfed.clients.sources.picture_times import picture_times
+from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import ParkfedError, first_line
-from parkfed.frames import UnreadableFrameError, read_frame
-from parkfed.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels
+from parkfed.media.frames import UnreadableFrameError, read_frame
+from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Pictures:
     interval: float
     masks: Masks
 
-    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+    def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         for path, seconds in zip(self.paths, picture_times(self.paths, self.interval), strict=True):
             if stop.is_set():
                 return
@@ -32,7 +32,7 @@ class Pictures:
                 yield Gap(seconds, str(error))
             else:
                 name = path.relative_to(self.folder).as_posix()
-                yield Shot(self.masks.black_out(pixels), seconds, name)
+                yield Frame(self.masks.black_out(pixels), seconds, name)
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Video:
     interval: float
     masks: Masks
 
-    def shots(self, stop: Event) -> Iterator[Shot]:
+    def frames(self, stop: Event) -> Iterator[Frame]:
         due = 0.0
         for seconds, frame in timed_frames(self.path):
             if stop.is_set():
                 return
             if seconds + CLOCK_TOLERANCE >= due:
                 due = seconds + self.interval
-                yield Shot(self.masks.black_out(upright_pixels(frame)), seconds)
+                yield Frame(self.masks.black_out(upright_pixels(frame)), seconds)
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,14 @@ class FollowedVideo:
 
     video: Video
 
-    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+    def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         path = self.video.path
         reason = f"{path} has been played to its end."
         try:
             # The same names and times after a restart, so that a store knows what it has had.
             start = path.stat().st_mtime
-            for shot in self.video.shots(stop):
-                yield Shot(shot.pixels, start + shot.time, f"{path.name}#t={shot.time:.3f}")
+            for shot in self.video.frames(stop):
+                yield Frame(shot.pixels, start + shot.time, f"{path.name}#t={shot.time:.3f}")
         except (ParkfedError, OSError) as error:
             reason = first_line(error)
         while not stop.is_set():

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Protocol
 
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class Frame:
     """One upright frame, with the privacy masks already on it."""
 
     pixels: Pixels
@@ -31,7 +31,7 @@ class Gap:
 
 
 class Source(Protocol):
-    def shots(self, stop: Event) -> Iterator[Shot | Gap]:
+    def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         """Ends soon after `stop` is set. A recording gives its frames in order, and then ends.
 
         A live source never does, and a slow reader gets its newest frame.

@@ -12,10 +12,10 @@ from threading import Event
 
 import av
 
-from clients.sources import live
-from clients.sources.camera_url import CameraUrl
+from parkfed.clients.sources import live
+from parkfed.clients.sources.camera_url import CameraUrl
 from parkfed.errors import ParkfedError
-from parkfed.videos import DECODER_LIMITS, upright_pixels, video_stream
+from parkfed.media.videos import DECODER_LIMITS, upright_pixels, video_stream
 
 _MAX_LAG = 2.0
 _CLOCK_RATIO = 0.999  # a camera's clock may run this slowly without it counting as lag
@@ -67,7 +67,6 @@ def _pictures(address: str, kind: str, options: dict[str, str]) -> Generator[liv
             container_options=options,
             options=DECODER_LIMITS,
             timeout=live.TIMEOUT,
-            metadata_errors="replace",
         ) as container:
             stream = video_stream(container, "The stream")
             last_picture = time.monotonic()

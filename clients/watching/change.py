@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from parkfed.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
 
 _CELLS_ACROSS = 160  # a cell averages noise away, and is no larger than a far car
 _SHARE_OF_CONTRAST = 0.3

@@ -2,9 +2,9 @@
 
 import cv2
 
-from clients.watching.regions import crop
+from parkfed.clients.watching.regions import crop
 from parkfed.detections import Detections
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 # The least mean level, and the largest share that is wholly black, as a mask is. The two pairs lie
 # apart, so that dusk does not make a slot flicker.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parkfed.detections import Floats
-from parkfed.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
 
 Homography = Floats
 """(3, 3), between points in shares of a frame's width and height."""

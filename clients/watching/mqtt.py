@@ -1,6 +1,8 @@
-"""Keeps an MQTT broker's retained messages equal to the latest sighting."""
+"""Publishes observations over MQTT, with Home Assistant's discovery messages."""
 
+import json
 import logging
+import re
 import sys
 import threading
 from contextlib import suppress
@@ -11,10 +13,16 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from clients.watching.sighting import Sighting
-from clients.watching.topics import BIRTH_TOPIC, OFFLINE, ONLINE, UNKNOWN, WITHDRAWN, Topics
+from parkfed.clients.watching.observation import Observation
 from parkfed.errors import ParkfedError
 
+BIRTH_TOPIC = "homeassistant/status"
+ONLINE, OFFLINE = "online", "offline"
+UNKNOWN = "None"  # the one payload that Home Assistant reads as unknown
+WITHDRAWN = ""
+
+_NUMBER = {"state_class": "measurement"}
+_OCCUPANCY = {"device_class": "occupancy", "payload_on": "taken", "payload_off": "free"}
 log = logging.getLogger(__name__)
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -23,9 +31,62 @@ _MAX_SECONDS_BETWEEN_TRIES = 30
 _SECONDS_FOR_LAST_WORDS = 5
 
 
+def escaped(name: str) -> str:
+    """Letters, digits and hyphens stay. Any other byte is `_` and its hex, so no two names meet."""
+    text = name.encode(errors="surrogatepass")
+    return re.sub(rb"[^A-Za-z0-9-]", lambda byte: b"_%02x" % ord(byte[0]), text).decode()
+
+
+class Topics:
+    def __init__(self, camera: str) -> None:
+        self.device_id = f"parkfed-{escaped(camera)}"
+        self._device = {"identifiers": [self.device_id], "name": camera, "model": "parkfed"}
+        self._base = f"parkfed/{escaped(camera)}"
+        self.availability = f"{self._base}/availability"
+        # The topics that come and go with the slots.
+        self.filters = [
+            f"homeassistant/+/{self.device_id}/+/config",
+            f"{self._base}/free",
+            f"{self._base}/slots/+",
+        ]
+
+    def messages(self, observation: Observation) -> dict[str, str]:
+        """All that the broker should retain, by topic, in the order to send it."""
+        diagnostic = {"entity_category": "diagnostic"}
+        messages = self._entity(
+            "sensor", "picture", "Picture", observation.picture_state, diagnostic
+        )
+        messages |= self._entity("sensor", "count", "Vehicles", observation.count, _NUMBER)
+        if observation.slots:
+            messages |= self._entity("sensor", "free", "Free spaces", observation.free, _NUMBER)
+        for name, state in observation.slots.items():
+            path, value = f"slots/{escaped(name)}", None if state == "unknown" else state
+            messages |= self._entity("binary_sensor", path, f"Slot {name}", value, _OCCUPANCY)
+        return messages | {self.availability: ONLINE}
+
+    def is_state(self, topic: str) -> bool:
+        return topic.startswith(f"{self._base}/")
+
+    def _entity(
+        self, platform: str, path: str, name: str, value: int | str | None, settings: dict[str, Any]
+    ) -> dict[str, str]:
+        object_id, state_topic = path.replace("/", "-"), f"{self._base}/{path}"
+        discovery = settings | {
+            "name": name,
+            "unique_id": f"{self.device_id}__{object_id}",  # no escaped name holds two underscores
+            "state_topic": state_topic,
+            "availability_topic": self.availability,
+            "device": self._device,
+        }
+        return {
+            f"homeassistant/{platform}/{self.device_id}/{object_id}/config": json.dumps(discovery),
+            state_topic: UNKNOWN if value is None else str(value),
+        }
+
+
 class MqttPublisher:
     """Only changes are sent, and nothing is queued for a broker that is away: it gets the latest
-    sighting when it is back."""
+    observation when it is back."""
 
     def __init__(self, url: str, camera: str) -> None:
         self._topics = Topics(camera)
@@ -39,7 +100,7 @@ class MqttPublisher:
         self._lock = threading.Lock()
         self._answered = threading.Event()
         self._has_complained = False
-        self._sighting: Sighting | None = None
+        self._observation: Observation | None = None
         self._retained: dict[str, str | None] = {}  # on the broker; None where we cannot be sure
 
     def __enter__(self) -> Self:
@@ -49,7 +110,7 @@ class MqttPublisher:
     def __exit__(self, *_: object) -> None:
         self._answered.wait(_SECONDS_FOR_LAST_WORDS)  # a short recording may be over by then
         with self._lock:
-            self._sighting = None
+            self._observation = None
         # Hanging up before the broker has acknowledged this would lose what it has not read yet.
         goodbye = self._client.publish(self._topics.availability, OFFLINE, qos=1, retain=True)
         with suppress(RuntimeError):  # there is no connection
@@ -57,17 +118,17 @@ class MqttPublisher:
         self._client.disconnect()
         self._client.loop_stop()
 
-    def publish(self, sighting: Sighting) -> None:
+    def publish(self, observation: Observation) -> None:
         with self._lock:
-            self._sighting = sighting
+            self._observation = observation
             self._send_changes()
 
     def _send_changes(self) -> None:
-        if self._sighting is None or not self._client.is_connected():
+        if self._observation is None or not self._client.is_connected():
             return
-        wanted = self._topics.messages(self._sighting)
+        wanted = self._topics.messages(self._observation)
         others = [topic for topic in self._retained if topic not in wanted]
-        if self._sighting.slots or self._sighting.count is not None:
+        if self._observation.slots or self._observation.count is not None:
             wanted = dict.fromkeys(others, WITHDRAWN) | wanted
         else:  # with no student yet, the slots are not removed but unknown
             wanted = dict.fromkeys(filter(self._topics.is_state, others), UNKNOWN) | wanted

@@ -6,9 +6,9 @@ from collections import deque
 import cv2
 import numpy as np
 
-from clients.watching.change import differing
-from parkfed.fleet.reports import PictureState
-from parkfed.frames import Pixels, resize
+from parkfed.clients.watching.change import differing
+from parkfed.media.frames import Pixels, resize
+from parkfed.protocol.reports import PictureState
 
 _COARSE_WH = (64, 48)
 _CAPTION_SHARE = 0.05  # of the picture: a clock, or the words "no signal"

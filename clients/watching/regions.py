@@ -1,7 +1,7 @@
 """Rectangles in shares of a frame's width and height, which hold at any resolution."""
 
 from parkfed.detections import Detections, Floats
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 
 def in_shares(boxes: Detections, frame_wh: tuple[int, int]) -> Detections:

@@ -10,9 +10,9 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from clients.watching.regions import crop
+from parkfed.clients.watching.regions import crop
 from parkfed.detections import Detections, Floats
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 _PATTERN_WH = (12, 12)
 _MIN_CORRELATION = 0.85

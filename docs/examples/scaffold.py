@@ -2,8 +2,8 @@
 
 import torch
 
+from parkfed.strategies import CameraRound, Round, Strategy
 from parkfed.weights import parameters_of, weighted_mean
-from strategies import CameraRound, Round, Strategy
 
 
 class Scaffold(Strategy):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from orchestrator.charts.svg import RULE, Axis, drawing, element, heading, line, text
+from parkfed.orchestrator.charts.svg import RULE, Axis, drawing, element, heading, line, text
 
 CURVES_WIDTH, HEIGHT = 380, 320
 TOP, FOOT = 32, 44

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from orchestrator.charts.curves import Curve, Pen
-from orchestrator.history import RoundRecord
+from parkfed.orchestrator.charts.curves import Curve, Pen
+from parkfed.orchestrator.rounds.history import RoundRecord
 
 _ABSURD = 1e6  # cameras report their own losses, and an axis cannot span just any
 

@@ -8,8 +8,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from parkfed.files import write_atomically
-from parkfed.fleet.keys import (
+from parkfed.protocol.keys import (
     Credentials,
     PrivateKey,
     PublicKey,
@@ -18,6 +17,7 @@ from parkfed.fleet.keys import (
     read_key,
     to_pem,
 )
+from parkfed.storage.files import write_atomically
 
 LIFETIME = timedelta(days=730)
 AUTHORITY_LIFETIME = timedelta(days=20 * 365)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from flwr.app import Error, Message
 from flwr.serverapp import Grid
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.fleet import Fleet
-from parkfed.fleet.protocol import RefusedError
-from parkfed.fleet.reports import MAX_TEXT
-from parkfed.fleet.signed_messages import check_seal, seal
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.rounds.fleet import Fleet
+from parkfed.protocol.reports import MAX_TEXT
+from parkfed.protocol.signed_messages import check_seal, seal
+from parkfed.protocol.version import RefusedError
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +26,12 @@ class EnrolledFleet(Fleet):
         self._folder = folder
         self._key = folder.credentials.key()
         self.run = run
-        self.timeout = folder.charter().recipe.federation.round_timeout
-        self.quorum = folder.charter().quorum
+        self.timeout = folder.manifest().recipe.federation.round_timeout
+        self.quorum = folder.manifest().quorum
 
     def nodes(self) -> Mapping[str, int]:
         connected = {node.public_key.decode(): node.node_id for node in self._grid.get_nodes()}
-        enrolled = self._folder.charter().roster.enrolled
+        enrolled = self._folder.manifest().roster.enrolled
         return {
             name: connected[each.key] for name, each in enrolled.items() if each.key in connected
         }
@@ -54,7 +54,7 @@ class EnrolledFleet(Fleet):
 
     def _verified(self, reply: Message, camera: str, request: Message) -> Message:
         """An error carries no signature, and can do no more than silence would."""
-        sender = self._folder.charter().roster.enrolled.get(camera)
+        sender = self._folder.manifest().roster.enrolled.get(camera)
         try:
             if reply.has_error():
                 raise RefusedError(reply.error.reason)

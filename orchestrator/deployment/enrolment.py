@@ -6,20 +6,20 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from orchestrator.deployment import units
-from orchestrator.deployment.authority import Authority
-from orchestrator.deployment.fleet_file import FleetFile
-from orchestrator.deployment.fleet_folder import Charter, FleetFolder
-from orchestrator.deployment.flower_project import write_flower_project
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
-from parkfed.fleet.addresses import host_and_port
-from parkfed.fleet.bundle import Bundle, Identity
-from parkfed.fleet.keys import create_key, to_pem
-from parkfed.fleet.roster import Member, Roster
-from parkfed.slot_files import write_slots
-from parkfed.user_files import read_json
-from parkfed.yaml_files import dump_yaml
+from parkfed.orchestrator.deployment import systemd_units
+from parkfed.orchestrator.deployment.authority import Authority
+from parkfed.orchestrator.deployment.fleet_file import FleetFile
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder, FleetManifest
+from parkfed.orchestrator.deployment.flower_project import write_flower_project
+from parkfed.protocol.addresses import host_and_port
+from parkfed.protocol.bundle import Bundle, Identity
+from parkfed.protocol.keys import create_key, to_pem
+from parkfed.protocol.roster import Member, Roster
+from parkfed.slots.files import write_slots
+from parkfed.storage.files import write_atomically
+from parkfed.storage.user_files import read_json
+from parkfed.storage.yaml_files import dump_yaml
 
 log = logging.getLogger(__name__)
 
@@ -30,24 +30,26 @@ _LOCK = ".enrolment.lock"
 def init_fleet(file: Path, out: Path) -> FleetFolder:
     """Make the fleet, or bring it in line with its file. Keys that are in use are kept."""
     wanted, fleet = FleetFile.read(file), FleetFolder(out.resolve())
-    if fleet.charter_file.exists():
+    if fleet.manifest_file.exists():
         FleetFolder.open(out)
     elif out.exists() and not (out / _LOCK).exists() and (out.is_file() or any(out.iterdir())):
         raise ParkfedError(f"{out} exists and is not a fleet. Choose another --out.")
     out.mkdir(parents=True, exist_ok=True)
     out.chmod(0o700)
     with FileLock(out / _LOCK):
-        if fleet.charter_file.exists():  # its settings may be those of another release
-            before = Roster.model_validate(read_json(fleet.charter_file)["roster"])
+        if fleet.manifest_file.exists():  # its settings may be those of another release
+            before = Roster.model_validate(read_json(fleet.manifest_file)["roster"])
         else:
             before = Roster()
             write_atomically(fleet.status_password_file, secrets.token_urlsafe(18), private=True)
             create_key(fleet.credentials.key_file)
             Authority.create(fleet.credentials)
         roster = _with_newcomers(before, wanted, fleet)
-        _certify(fleet, Charter(settings=wanted.settings, recipe=wanted.recipe, roster=roster))
+        _certify(
+            fleet, FleetManifest(settings=wanted.settings, recipe=wanted.recipe, roster=roster)
+        )
         _write_bundles(fleet, wanted)
-    write_atomically(fleet.path / "parkfed-server.service", units.server_unit(fleet.path))
+    write_atomically(fleet.path / "parkfed-server.service", systemd_units.server_unit(fleet.path))
     write_flower_project(fleet)
     for name in sorted(roster.enrolled.keys() - wanted.settings.cameras.keys()):
         log.warning("%s is no longer listed, but stays enrolled until `parkfed revoke`.", name)
@@ -56,23 +58,23 @@ def init_fleet(file: Path, out: Path) -> FleetFolder:
 
 def revoke(fleet: FleetFolder, camera: str) -> None:
     with FileLock(fleet.path / _LOCK):
-        charter = fleet.charter()
-        if camera not in charter.roster.enrolled:
+        manifest = fleet.manifest()
+        if camera not in manifest.roster.enrolled:
             raise ParkfedError(
                 f"'{camera}' is not enrolled. These are: {', '.join(fleet.cameras())}."
             )
         cameras = [
             Member(name=each.name, pem=each.pem, revoked=each.revoked or each.name == camera)
-            for each in charter.roster.cameras
+            for each in manifest.roster.cameras
         ]
-        _save(fleet, charter, Roster(cameras=tuple(cameras), oracle=charter.roster.oracle))
+        _save(fleet, manifest, Roster(cameras=tuple(cameras), oracle=manifest.roster.oracle))
         fleet.bundle(camera).key_file.unlink(missing_ok=True)
 
 
 def renew(fleet: FleetFolder) -> None:
     """New certificates for the same keys. Each machine fetches its own from the server."""
     with FileLock(fleet.path / _LOCK):
-        _certify(fleet, fleet.charter())
+        _certify(fleet, fleet.manifest())
 
 
 def _with_newcomers(roster: Roster, wanted: FleetFile, fleet: FleetFolder) -> Roster:
@@ -87,8 +89,8 @@ def _with_newcomers(roster: Roster, wanted: FleetFile, fleet: FleetFolder) -> Ro
     return Roster(cameras=(*roster.cameras, *new), oracle=oracle)
 
 
-def _certify(fleet: FleetFolder, charter: Charter) -> None:
-    server, settings, roster = fleet.credentials, charter.settings, charter.roster
+def _certify(fleet: FleetFolder, manifest: FleetManifest) -> None:
+    server, settings, roster = fleet.credentials, manifest.settings, manifest.roster
     authority = Authority(server)
 
     def afresh(member: Member, host: str | None = None) -> Member:
@@ -99,16 +101,16 @@ def _certify(fleet: FleetFolder, charter: Charter) -> None:
     write_atomically(server.certificate_file, own)
     cameras = tuple(each if each.revoked else afresh(each) for each in roster.cameras)
     oracle = roster.oracle and afresh(roster.oracle, settings.oracle.host)
-    _save(fleet, charter, Roster(cameras=cameras, oracle=oracle))
+    _save(fleet, manifest, Roster(cameras=cameras, oracle=oracle))
 
 
-def _save(fleet: FleetFolder, charter: Charter, roster: Roster) -> None:
-    text = charter.model_copy(update={"roster": roster}).model_dump_json(indent=1)
-    write_atomically(fleet.charter_file, text, private=True)
+def _save(fleet: FleetFolder, manifest: FleetManifest, roster: Roster) -> None:
+    text = manifest.model_copy(update={"roster": roster}).model_dump_json(indent=1)
+    write_atomically(fleet.manifest_file, text, private=True)
 
 
 def _write_bundles(fleet: FleetFolder, wanted: FleetFile) -> None:
-    roster, server = fleet.charter().roster, fleet.credentials
+    roster, server = fleet.manifest().roster, fleet.credentials
     address = host_and_port(wanted.settings.server, wanted.settings.port)
 
     def write(bundle: Bundle, member: Member) -> None:
@@ -123,10 +125,12 @@ def _write_bundles(fleet: FleetFolder, wanted: FleetFile) -> None:
         bundle = fleet.bundle(name)
         settings = camera.model_dump(mode="json", exclude={"slots"}, exclude_defaults=True)
         write_atomically(bundle.settings_file, dump_yaml(settings), private=True)
-        write_atomically(bundle.folder / "parkfed-camera.service", units.camera_unit(name))
+        write_atomically(bundle.folder / "parkfed-camera.service", systemd_units.camera_unit(name))
         if name in wanted.slots:
             write_slots(bundle.slots_file, wanted.slots[name])
         write(bundle, roster.enrolled[name])
     if roster.oracle:
-        write_atomically(fleet.oracle_bundle.folder / "parkfed-oracle.service", units.oracle_unit())
+        write_atomically(
+            fleet.oracle_bundle.folder / "parkfed-oracle.service", systemd_units.oracle_unit()
+        )
         write(fleet.oracle_bundle, roster.oracle)

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from parkfed.config import Recipe
+from parkfed.config.deployment import FleetSettings
+from parkfed.config.loading import changed, recipe_within
+from parkfed.config.recipe import Recipe
+from parkfed.config.validation import validate
 from parkfed.errors import ParkfedError
-from parkfed.fleet.addresses import host_and_port
-from parkfed.fleet.settings import FleetSettings
-from parkfed.recipes import changed, recipe_within
-from parkfed.slot_files import read_slots
-from parkfed.slots import Slots
-from parkfed.validation import validate
-from parkfed.yaml_files import Values, read_yaml
-from strategies.pooled import Pooled
-from strategies.registry import find_class, strategy_of
+from parkfed.protocol.addresses import host_and_port
+from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
+from parkfed.storage.yaml_files import Values, read_yaml
+from parkfed.strategies.pooled import Pooled
+from parkfed.strategies.registry import find_class, strategy_of
 
 
 @dataclass(frozen=True)

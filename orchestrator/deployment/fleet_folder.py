@@ -7,21 +7,21 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from orchestrator.run_folder import RunFolder
-from parkfed.config import Recipe
-from parkfed.fleet.bundle import Bundle
-from parkfed.fleet.keys import Credentials
-from parkfed.fleet.roster import Roster
-from parkfed.fleet.settings import FleetSettings
-from parkfed.format_versions import check_marker
-from parkfed.user_files import blaming
+from parkfed.config.deployment import FleetSettings
+from parkfed.config.recipe import Recipe
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.protocol.bundle import Bundle
+from parkfed.protocol.keys import Credentials
+from parkfed.protocol.roster import Roster
+from parkfed.storage.files import check_marker
+from parkfed.storage.user_files import blaming
 
 FORMAT_VERSION = 1
 FLEET_VARIABLE = "PARKFED_FLEET"  # tells the ServerApp which fleet it is for
 _MARKER = "fleet.json"
 
 
-class Charter(BaseModel, frozen=True):
+class FleetManifest(BaseModel, frozen=True):
     """The fleet file as `parkfed init` last read it, and who is enrolled."""
 
     format_version: int = FORMAT_VERSION
@@ -46,19 +46,19 @@ class FleetFolder:
         return cls(path.resolve())
 
     @property
-    def charter_file(self) -> Path:
+    def manifest_file(self) -> Path:
         return self.path / _MARKER
 
-    def charter(self) -> Charter:
+    def manifest(self) -> FleetManifest:
         """As it is now, so that a running server follows `init` and `revoke` at once."""
-        with blaming(self.charter_file, "Run `parkfed init` again."):
-            return _parse_charter(self.charter_file.read_bytes())
+        with blaming(self.manifest_file, "Run `parkfed init` again."):
+            return _parse_manifest(self.manifest_file.read_bytes())
 
     def settings(self) -> FleetSettings:
-        return self.charter().settings
+        return self.manifest().settings
 
     def cameras(self) -> list[str]:
-        return sorted(self.charter().roster.enrolled)
+        return sorted(self.manifest().roster.enrolled)
 
     @property
     def credentials(self) -> Credentials:
@@ -109,5 +109,5 @@ class FleetFolder:
 
 
 @lru_cache(maxsize=1)
-def _parse_charter(text: bytes) -> Charter:
-    return Charter.model_validate_json(text)
+def _parse_manifest(text: bytes) -> FleetManifest:
+    return FleetManifest.model_validate_json(text)

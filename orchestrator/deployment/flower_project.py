@@ -5,11 +5,11 @@ from pathlib import Path
 
 import tomli_w
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from parkfed.config import Recipe
-from parkfed.files import write_atomically
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe
 from parkfed.library_switches import SWITCHES
-from parkfed.recipes import changed
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.storage.files import write_atomically
 
 _STRATEGY_MODULE = "fleet_strategy"
 _PROJECT = """\
@@ -24,14 +24,14 @@ license = "AGPL-3.0-only"
 publisher = "parkfed"
 
 [tool.flwr.app.components]
-serverapp = "orchestrator.deployment.server_app:server_app"
-clientapp = "clients.board.client_app:client_app"
+serverapp = "parkfed.orchestrator.deployment.server_app:server_app"
+clientapp = "parkfed.clients.board.client_app:client_app"
 """
 
 
 def write_flower_project(fleet: FleetFolder) -> None:
     write_atomically(fleet.app / "pyproject.toml", _PROJECT)
-    file, _ = _strategy_file(fleet.charter().recipe)
+    file, _ = _strategy_file(fleet.manifest().recipe)
     if file:
         write_atomically(fleet.app / f"{_STRATEGY_MODULE}.py", file.read_bytes())
     variables = {name: value for name, value in SWITCHES.items() if name.startswith("FLWR_")}

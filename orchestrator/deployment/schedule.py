@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from orchestrator.deployment.fleet_folder import Charter
-from parkfed.fleet.reports import CameraReport
+from parkfed.orchestrator.deployment.fleet_folder import FleetManifest
+from parkfed.protocol.reports import CameraReport
 
 SECONDS_FOR_STRAGGLERS = 60
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 10, 1800
@@ -22,14 +22,14 @@ class Schedule:
         self,
         now: float,
         last_success: float | None,
-        charter: Charter,
+        manifest: FleetManifest,
         connected: Mapping[str, CameraReport],
     ) -> str | None:
         """Why no run starts now, if anything is. `last_success` is None if one is due anyway."""
         if now < self._not_before:
             return "Waiting to try again"
         if last_success is not None:
-            settings, waited = charter.settings, now - last_success
+            settings, waited = manifest.settings, now - last_success
             early = [
                 60 * settings.min_minutes_between_runs * 2 ** self._runs_in_vain(camera, report)
                 for camera, report in connected.items()
@@ -39,12 +39,12 @@ class Schedule:
             if 0 <= waited < min([3600 * settings.hours_between_runs, *early]):
                 return "Waiting for the next run"
         ready = sum(report.ready for report in connected.values())
-        if ready < charter.quorum:
+        if ready < manifest.quorum:
             self._quorum_since = None
-            return f"Waiting for cameras: {ready} have frames enough, and {charter.quorum} must"
+            return f"Waiting for cameras: {ready} have frames enough, and {manifest.quorum} must"
         self._quorum_since = self._quorum_since or now
         if (
-            ready < len(charter.roster.enrolled)
+            ready < len(manifest.roster.enrolled)
             and now < self._quorum_since + SECONDS_FOR_STRAGGLERS
         ):
             return "Waiting a minute for the other cameras"

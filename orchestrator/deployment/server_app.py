@@ -11,21 +11,21 @@ from pathlib import Path
 from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
-from orchestrator.coordinator import Coordinator
-from orchestrator.deployment.enrolled_fleet import EnrolledFleet
-from orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
-from orchestrator.deployment.fleet_student import load_start, save_start
-from orchestrator.deployment.flower_project import as_shipped
-from orchestrator.fleet import Fleet
-from orchestrator.run_folder import RunFolder
-from orchestrator.screening import Student
-from orchestrator.students import save_students
-from parkfed.config import Recipe
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import exclusively, remove_folder, write_atomically
+from parkfed.orchestrator.deployment.enrolled_fleet import EnrolledFleet
+from parkfed.orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
+from parkfed.orchestrator.deployment.flower_project import as_shipped
+from parkfed.orchestrator.deployment.starting_student import load_start, save_start
+from parkfed.orchestrator.rounds.coordinator import Coordinator
+from parkfed.orchestrator.rounds.fleet import Fleet
+from parkfed.orchestrator.rounds.screening import Student
+from parkfed.orchestrator.rounds.students import save_students
+from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.progress import show_messages
-from strategies.privacy import Private
-from strategies.registry import strategy_of
+from parkfed.storage.files import exclusively, remove_folder, write_atomically
+from parkfed.strategies.privacy import Private
+from parkfed.strategies.registry import strategy_of
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def _main(grid: Grid, context: Context) -> None:
     show_messages()
     fleet = FleetFolder.open(Path(os.environ[FLEET_VARIABLE]))
     with exclusively(fleet.training_lock, "The fleet is training already."):
-        recipe = fleet.charter().recipe
+        recipe = fleet.manifest().recipe
         run = _open_run(fleet, recipe)
         log.info("Run %s", run.path)
         try:
@@ -76,8 +76,8 @@ def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> No
             write_atomically(run.slots_file(camera), slots.read_bytes())
     adopters = sum(student.adopted for student in students.values())
     if adopters:  # what every camera turned down is no place to go on from
-        blueprint, weights = start
-        save_start(fleet.start_file, recipe, blueprint, weights | coordinator.fleet_model())
+        spec, weights = start
+        save_start(fleet.start_file, recipe, spec, weights | coordinator.fleet_model())
     remove_folder(run.state)
     log.info("%d of %d cameras put their new student to work", adopters, len(students))
     if isinstance(strategy, Private):

@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Event
 
-from orchestrator.deployment.authority import is_due
-from orchestrator.deployment.enrolment import renew
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.deployment.flower_project import write_flower_project
-from orchestrator.deployment.gate import build_gate
-from orchestrator.deployment.schedule import Schedule
-from orchestrator.deployment.superlink import SuperLink, SuperLinkLostError, open_superlink
-from orchestrator.deployment.web import serve_web
-from orchestrator.status.app import build_status_app
-from orchestrator.status.records import Records
 from parkfed.errors import ParkfedError
-from parkfed.files import exclusively, is_locked
-from parkfed.fleet.addresses import host_and_port, is_loopback, listening_host
+from parkfed.orchestrator.deployment.authority import is_due
+from parkfed.orchestrator.deployment.enrolment import renew
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.deployment.flower_project import write_flower_project
+from parkfed.orchestrator.deployment.gateway import build_gate
+from parkfed.orchestrator.deployment.schedule import Schedule
+from parkfed.orchestrator.deployment.superlink import SuperLink, SuperLinkLostError, open_superlink
+from parkfed.orchestrator.deployment.web import serve_web
+from parkfed.orchestrator.status.app import build_status_app
+from parkfed.orchestrator.status.records import Records
+from parkfed.protocol.addresses import host_and_port, is_loopback, listening_host
+from parkfed.storage.files import exclusively, is_locked
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def _serve(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None
                 continue
             last_success = None if once or _has_a_new_recipe(fleet) else _last_success(fleet)
             reports = {c: r for c, r in server.records.online().items() if c in connected}
-            obstacle = schedule.obstacle(time.time(), last_success, fleet.charter(), reports)
+            obstacle = schedule.obstacle(time.time(), last_success, fleet.manifest(), reports)
             if manual:
                 obstacle = f"Waiting for `flwr run`: {len(reports)} cameras are connected"
             if obstacle:
@@ -105,7 +105,7 @@ def _services(fleet: FleetFolder) -> Iterator[_Server]:
         records, link = Records(fleet.records_file), enter(open_superlink(fleet))
         host, page = listening_host(settings.server), settings.status
         if not settings.oracle.host:
-            from orchestrator.deployment.fleet_oracle import serve_beside_the_server
+            from parkfed.orchestrator.deployment.oracle_serving import serve_beside_the_server
 
             enter(serve_beside_the_server(fleet))
         tls = None if is_loopback(page.host) else own
@@ -126,4 +126,4 @@ def _last_success(fleet: FleetFolder) -> float | None:
 
 def _has_a_new_recipe(fleet: FleetFolder) -> bool:
     last = fleet.last_run()
-    return bool(last and last.changed_setting(fleet.charter().recipe))
+    return bool(last and last.changed_setting(fleet.manifest().recipe))

@@ -9,15 +9,15 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 import httpx
 
-from orchestrator.deployment.authority import AUTHORITY_LIFETIME, Authority
-from orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
-from orchestrator.deployment.flower_project import write_connection
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
-from parkfed.fleet.addresses import LOOPBACK, free_port, host_and_port
-from parkfed.fleet.children import proxy_exceptions, running
-from parkfed.fleet.keys import Credentials, create_key
-from parkfed.flower_internals import NodeRegistry
+from parkfed.orchestrator.deployment.authority import AUTHORITY_LIFETIME, Authority
+from parkfed.orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
+from parkfed.orchestrator.deployment.flower_project import write_connection
+from parkfed.processes import proxy_exceptions, running
+from parkfed.protocol.addresses import LOOPBACK, free_port, host_and_port
+from parkfed.protocol.flower_internals import NodeRegistry
+from parkfed.protocol.keys import Credentials, create_key
+from parkfed.storage.files import write_atomically
 
 _SECONDS_TO_START = 180
 
@@ -35,7 +35,7 @@ class SuperLink:
 
     def follow_roster(self) -> None:
         """Register who is enrolled, and no one else. Note which cameras are connected."""
-        names = {each.key: name for name, each in self._fleet.charter().roster.enrolled.items()}
+        names = {each.key: name for name, each in self._fleet.manifest().roster.enrolled.items()}
         try:
             self.connected = {names[key] for key in self._registry.keep_only(names.keys())}
         except httpx.TransportError as error:

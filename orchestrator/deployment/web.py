@@ -9,8 +9,8 @@ import uvicorn
 from starlette.applications import Starlette
 
 from parkfed.errors import ParkfedError
-from parkfed.fleet.addresses import host_and_port
-from parkfed.fleet.keys import Credentials
+from parkfed.protocol.addresses import host_and_port
+from parkfed.protocol.keys import Credentials
 
 
 @contextmanager

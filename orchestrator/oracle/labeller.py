@@ -5,12 +5,12 @@ import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from orchestrator.oracle import tiles
-from orchestrator.oracle.loading import load_teacher, teacher_identity, uses_openvino
-from orchestrator.oracle.teacher import class_members
-from parkfed.config import OracleConfig
+from parkfed.config.recipe import OracleConfig
 from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections
-from parkfed.frames import Pixels, size_wh_of
+from parkfed.media.frames import Pixels, size_wh_of
+from parkfed.orchestrator.oracle import tiles
+from parkfed.orchestrator.oracle.loading import load_teacher, teacher_identity, uses_openvino
+from parkfed.orchestrator.oracle.teacher import class_members
 
 _METHOD_VERSION = 1  # raise it when the same settings come to give other labels
 _MAX_CANDIDATES = 3000

@@ -1,14 +1,15 @@
 """Chooses the teacher's adapter and runtime. Each adapter is slow to import, so only one is."""
 
+import hashlib
 import logging
 from importlib.util import find_spec
 from pathlib import Path
 
-from orchestrator.oracle.teacher import Teacher
-from parkfed.config import OracleConfig
-from parkfed.errors import require_extra
-from parkfed.files import digest
+from parkfed.config.recipe import OracleConfig
+from parkfed.errors import ParkfedError, require_extra
 from parkfed.hardware import choose_device
+from parkfed.orchestrator.oracle.teacher import Teacher
+from parkfed.storage.files import build_once, cache_dir, digest
 
 log = logging.getLogger(__name__)
 
@@ -17,16 +18,14 @@ def load_teacher(config: OracleConfig) -> Teacher:
     log.info("Loading the teacher %s", config.teacher)
     device = choose_device(config.device)
     if _is_ultralytics(config):
-        from orchestrator.oracle.ultralytics_teacher import UltralyticsTeacher
+        from parkfed.orchestrator.oracle.ultralytics_teacher import UltralyticsTeacher
 
         return UltralyticsTeacher(config.teacher, device)
     if uses_openvino(config):
         require_extra("openvino", "openvino", "oracle.runtime=openvino")
-        from orchestrator.oracle.openvino_teacher import load_converted
-
-        if teacher := load_converted(config, teacher_identity(config.teacher)):
+        if teacher := _load_converted(config, teacher_identity(config.teacher)):
             return teacher
-    from orchestrator.oracle.transformers_teacher import load_in_torch
+    from parkfed.orchestrator.oracle.transformers_teacher import load_in_torch
 
     return load_in_torch(config.teacher, device)
 
@@ -46,6 +45,29 @@ def teacher_identity(teacher: str) -> str:
     if path.is_dir():
         return ",".join(digest(file) for file in sorted(path.iterdir()) if file.is_file())
     return digest(path) if path.is_file() else teacher
+
+
+def _load_converted(config: OracleConfig, identity: str) -> Teacher | None:
+    """None when `runtime` is auto and this model does not convert faithfully."""
+    import openvino
+
+    from parkfed.orchestrator.oracle.openvino_teacher import CARD_FILE, MODEL_FILE, run_in_openvino
+    from parkfed.orchestrator.oracle.query_teacher import ModelCard
+
+    def convert(draft: Path) -> None:
+        from parkfed.orchestrator.oracle.openvino_conversion import convert_teacher
+
+        log.info("Converting the teacher for OpenVINO. This is done once.")
+        convert_teacher(config.teacher, draft, int8=config.int8)
+
+    key = hashlib.sha256(f"{identity} {config.int8} {openvino.__version__}".encode()).hexdigest()
+    folder = build_once(cache_dir() / "teachers" / key[:16], convert)
+    if (folder / MODEL_FILE).exists():
+        card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
+        return run_in_openvino(card, folder / MODEL_FILE)
+    if config.runtime == "openvino":
+        raise ParkfedError(f"OpenVINO cannot run {config.teacher}. Set oracle.runtime=torch.")
+    return None
 
 
 def _is_ultralytics(config: OracleConfig) -> bool:

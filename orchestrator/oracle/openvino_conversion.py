@@ -1,21 +1,24 @@
 """Converts a Transformers detector to OpenVINO, and keeps only a conversion that agrees with it."""
 
+import io
 import logging
 import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
+import nncf
 import numpy as np
 import openvino
 import torch
 from ultralytics.utils import ASSETS
 
-from orchestrator.oracle.openvino_teacher import CARD_FILE, MODEL_FILE, run_in_openvino
-from orchestrator.oracle.quantisation import quantise
-from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
-from orchestrator.oracle.transformers_teacher import load_pretrained, run_in_torch
-from parkfed.detections import Detections
+from parkfed.detections import Detections, Floats
 from parkfed.errors import first_line
-from parkfed.frames import Pixels, find_frames, read_frame
+from parkfed.media.frames import Pixels, find_frames, read_frame
+from parkfed.orchestrator.oracle.openvino_teacher import CARD_FILE, MODEL_FILE, run_in_openvino
+from parkfed.orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
+from parkfed.orchestrator.oracle.transformers_teacher import load_pretrained, run_in_torch
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,10 @@ _CHECK_SIZE = 640  # another size, since a trace can silently bake its own in
 _CHECKED_BOXES = 3
 _MIN_IOU = 0.8
 _MAX_SCORE_CHANGE = 0.1
+# Attention and the layers that output coordinates lose much and gain little in 8 bits.
+_KEPT_IN_FLOAT = nncf.IgnoredScope(
+    types=["MatMul"], patterns=[r".*(encoder|decoder)\.layers.*", ".*position.*"], validate=False
+)
 
 
 def convert_teacher(name: str, folder: Path, *, int8: bool) -> None:
@@ -66,3 +73,11 @@ def _agrees(
         if not (alike & (expected.iou(boxes) > _MIN_IOU)).any(axis=1).all():
             return False
     return True
+
+
+def quantise(model: openvino.Model, inputs: Sequence[Floats]) -> openvino.Model:
+    logging.getLogger("nncf").setLevel(logging.ERROR)  # its own call would mute shared handlers
+    with redirect_stdout(io.StringIO()):  # NNCF draws its progress bars there
+        return nncf.quantize(
+            model, nncf.Dataset(inputs), subset_size=len(inputs), ignored_scope=_KEPT_IN_FLOAT
+        )

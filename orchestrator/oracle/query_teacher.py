@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import expit, softmax
 
-from orchestrator.oracle.teacher import Candidates
 from parkfed.detections import Floats, xyxy_of
-from parkfed.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.orchestrator.oracle.teacher import Candidates
 
 Network = Callable[[Floats], tuple[Floats, Floats]]
 """(1, 3, height, width) in; (1, queries, classes) logits and (1, queries, 4) cxcywh shares out."""

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from orchestrator.oracle.door import Door
-from orchestrator.oracle.labeller import Labeller, fingerprint
-from parkfed.config import OracleConfig
+from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError
-from parkfed.fleet.addresses import LOOPBACK, host_and_port
-from parkfed.frames import UnreadableFrameError, read_frame
-from parkfed.oracle import oracle_pb2_grpc
-from parkfed.oracle.oracle_pb2 import DescribeRequest, Description, LabelRequest, Labels
-from parkfed.oracle.protocol import MAX_FRAME_BYTES, SERVICE_NAME, to_labels
+from parkfed.media.frames import UnreadableFrameError, read_frame
+from parkfed.orchestrator.oracle.auth import OracleAuth
+from parkfed.orchestrator.oracle.labeller import Labeller, fingerprint
+from parkfed.protocol.addresses import LOOPBACK, host_and_port
+from parkfed.protocol.oracle import oracle_pb2_grpc
+from parkfed.protocol.oracle.encoding import MAX_FRAME_BYTES, SERVICE_NAME, to_labels
+from parkfed.protocol.oracle.oracle_pb2 import DescribeRequest, Description, LabelRequest, Labels
 
 _MAX_CALLERS = 128
 _MAX_DECODED_FRAMES = 4
@@ -55,14 +55,14 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
 
 @contextmanager
 def serve(
-    service: OracleService, host: str = LOOPBACK, port: int = 0, door: Door | None = None
+    service: OracleService, host: str = LOOPBACK, port: int = 0, auth: OracleAuth | None = None
 ) -> Iterator[str]:
     """Serve in the background, and yield the address. Port 0 takes a free one."""
     options = [
         ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024),
         ("grpc.so_reuseport", 0),  # or a second oracle would silently take half of the calls
     ]
-    server = grpc.server(ThreadPoolExecutor(_MAX_CALLERS), None, [door] if door else [], options)
+    server = grpc.server(ThreadPoolExecutor(_MAX_CALLERS), None, [auth] if auth else [], options)
     oracle_pb2_grpc.add_OracleServicer_to_server(service, server)
     health_service = health.HealthServicer()
     health_service.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
@@ -70,7 +70,7 @@ def serve(
     wanted = host_and_port(host, port)
     try:
         port = (
-            server.add_secure_port(wanted, door.tls) if door else server.add_insecure_port(wanted)
+            server.add_secure_port(wanted, auth.tls) if auth else server.add_insecure_port(wanted)
         )
     except RuntimeError as error:
         raise ParkfedError(f"Cannot listen on {wanted}. Choose another port.") from error

@@ -8,7 +8,7 @@ import numpy as np
 
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 
 @dataclass(frozen=True)

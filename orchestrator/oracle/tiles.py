@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parkfed.config import TilesConfig
+from parkfed.config.recipe import TilesConfig
 from parkfed.detections import Detections
-from parkfed.frames import Pixels
+from parkfed.media.frames import Pixels
 
 _EDGE_MARGIN = 0.007  # as a share of the tile
 

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 import transformers
 
-from orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError, first_line
 from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.progress import console
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from ultralytics.nn.modules import Detect, RTDETRDecoder
 
-from orchestrator.oracle.teacher import Candidates
 from parkfed.detections import xyxy_of
 from parkfed.errors import ParkfedError
-from parkfed.frames import Pixels, fit_within, resize, size_wh_of
 from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.orchestrator.oracle.teacher import Candidates
 from parkfed.student.checkpoints import load_network
-from parkfed.student.decoding import letterbox
 from parkfed.student.network import to_batch
+from parkfed.student.predictor import letterbox
 
 
 class UltralyticsTeacher:

@@ -12,12 +12,12 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.status.guard import Guard
-from orchestrator.status.pictures import keep_deleting_unshared
-from orchestrator.status.records import Records
-from orchestrator.status.views import Views
 from parkfed.errors import ParkfedError
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.status.guard import Guard
+from parkfed.orchestrator.status.pictures import keep_deleting_unshared
+from parkfed.orchestrator.status.records import Records
+from parkfed.orchestrator.status.views import Views
 
 
 def build_status_app(fleet: FleetFolder, records: Records, password: str | None) -> Starlette:
@@ -39,7 +39,7 @@ def build_status_app(fleet: FleetFolder, records: Records, password: str | None)
             Route("/picture.jpg", views.picture),
             Route("/history.csv", views.history),
             Route("/metrics", views.metrics),
-            Mount("/static", StaticFiles(packages=[("orchestrator.status", "static")])),
+            Mount("/static", StaticFiles(packages=[("parkfed.orchestrator.status", "static")])),
         ],
         middleware=[Middleware(Guard, password), Middleware(GZipMiddleware, compresslevel=4)],
         exception_handlers={ParkfedError: _explain},

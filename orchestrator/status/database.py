@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from parkfed.errors import ParkfedError
-from parkfed.format_versions import check_format_version
+from parkfed.storage.files import check_format_version
 
 FORMAT_VERSION = 1
 

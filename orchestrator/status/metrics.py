@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from prometheus_client.core import GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from orchestrator.status.overview import CameraStatus, Overview
-from orchestrator.status.runs import RunStatus
+from parkfed.orchestrator.status.overview import CameraStatus, Overview
+from parkfed.orchestrator.status.runs import RunStatus
 
 _CAMERA_GAUGES: dict[str, tuple[str, Callable[[CameraStatus], float | None]]] = {
     "online": ("Whether it is reporting.", lambda c: c.online),

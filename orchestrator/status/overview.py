@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.status.occupancy import Spaces, believed
-from orchestrator.status.records import Heard, Records
-from orchestrator.status.runs import LastRound, RunStatus, last_round, recent_runs
-from parkfed.fleet.reports import CameraReport, Fault
-from parkfed.natural_order import natural_key
+from parkfed.media.frames import natural_key
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.status.counts import Spaces, believed
+from parkfed.orchestrator.status.records import Heard, Records
+from parkfed.orchestrator.status.runs import LastRound, RunStatus, last_round, recent_runs
+from parkfed.protocol.reports import CameraReport, Fault
 
 State = Literal["online", "offline", "never seen", "refused"]
 

@@ -4,10 +4,10 @@ import asyncio
 import logging
 from datetime import datetime
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.status.records import Records
 from parkfed.errors import ParkfedError
-from parkfed.fleet.reports import SECONDS_BETWEEN_REPORTS
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.status.records import Records
+from parkfed.protocol.reports import SECONDS_BETWEEN_REPORTS
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from orchestrator.status.database import Database
-from orchestrator.status.occupancy import Spaces, believed
-from parkfed.fleet.reports import MAX_TEXT, SECONDS_BETWEEN_REPORTS, CameraReport, Fault
+from parkfed.orchestrator.status.counts import Spaces, believed
+from parkfed.orchestrator.status.database import Database
+from parkfed.protocol.reports import MAX_TEXT, SECONDS_BETWEEN_REPORTS, CameraReport, Fault
 
 ONLINE_SECONDS = 4 * SECONDS_BETWEEN_REPORTS
 DAYS_KEPT = 30

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, computed_field
 
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.history import RoundRecord
-from orchestrator.run_folder import RunFolder
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.rounds.history import RoundRecord
+from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.tables import counted
 
 _RUNS_READ = 5  # the page reads them at every refresh, and a fleet may have thousands

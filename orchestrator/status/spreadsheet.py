@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from orchestrator.status.records import Minute, Records
+from parkfed.orchestrator.status.records import Minute, Records
 
 
 def history_rows(records: Records, cameras: Iterable[str]) -> Iterator[list[object]]:

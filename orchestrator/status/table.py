@@ -2,10 +2,10 @@
 
 from rich.console import Group
 
-from orchestrator.status.overview import CameraStatus, Overview
-from orchestrator.status.runs import RunStatus
-from orchestrator.status.wording import ago, percent, round_of
-from parkfed.fleet.reports import Fault
+from parkfed.orchestrator.status.overview import CameraStatus, Overview
+from parkfed.orchestrator.status.runs import RunStatus
+from parkfed.orchestrator.status.wording import ago, percent, round_of
+from parkfed.protocol.reports import Fault
 from parkfed.tables import plain, plain_table
 
 _HEADER = ["Camera", "State", "Last round", "Agreement", "Free spaces", "Last error"]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from orchestrator.charts.svg import element
-from orchestrator.status.records import DAYS_KEPT, ONLINE_SECONDS, Minute, Records
+from parkfed.orchestrator.charts.svg import element
+from parkfed.orchestrator.status.records import DAYS_KEPT, ONLINE_SECONDS, Minute, Records
 
 _HEIGHT = 100
 

@@ -10,25 +10,25 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
-from orchestrator.charts.curves import curve_chart
-from orchestrator.charts.losses import loss_curves
-from orchestrator.deployment.fleet_folder import FleetFolder
-from orchestrator.status.metrics import FleetCollector
-from orchestrator.status.overview import read_overview
-from orchestrator.status.pictures import shared_pictures
-from orchestrator.status.records import DAYS_KEPT, Records
-from orchestrator.status.spreadsheet import history_rows
-from orchestrator.status.timeline import SPANS, read_timeline
-from orchestrator.status.wording import ago, percent, round_of
-from parkfed.fleet.reports import SECONDS_BETWEEN_REPORTS
-from parkfed.spreadsheets import csv_pieces
+from parkfed.orchestrator.charts.curves import curve_chart
+from parkfed.orchestrator.charts.losses import loss_curves
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.status.metrics import FleetCollector
+from parkfed.orchestrator.status.overview import read_overview
+from parkfed.orchestrator.status.pictures import shared_pictures
+from parkfed.orchestrator.status.records import DAYS_KEPT, Records
+from parkfed.orchestrator.status.spreadsheet import history_rows
+from parkfed.orchestrator.status.timeline import SPANS, read_timeline
+from parkfed.orchestrator.status.wording import ago, percent, round_of
+from parkfed.protocol.reports import SECONDS_BETWEEN_REPORTS
+from parkfed.storage.spreadsheets import csv_pieces
 from parkfed.tables import counted
 
 # Longer spans are for one camera at a time: a month of 90 cameras is 4 million rows.
 _FLEET_SPANS = ("hour", "day")
 
 _templates = Environment(
-    loader=PackageLoader("orchestrator.status"),
+    loader=PackageLoader("parkfed.orchestrator.status"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from orchestrator.status.runs import LastRound, RunStatus
+from parkfed.orchestrator.status.runs import LastRound, RunStatus
 from parkfed.tables import counted
 
 

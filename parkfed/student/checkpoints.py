@@ -11,7 +11,7 @@ from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_asset
 
 from parkfed.errors import ParkfedError, first_line
-from parkfed.files import build_once, cache_dir, write_atomically
+from parkfed.storage.files import build_once, cache_dir, write_atomically
 
 Network = Any
 """An Ultralytics model. Its attributes are set at run time, so it has no useful static type."""

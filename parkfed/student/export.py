@@ -13,13 +13,12 @@ from PIL import Image
 from ultralytics import YOLO
 
 from parkfed.errors import ParkfedError, first_line, require_extra
-from parkfed.files import digest
-from parkfed.frames import read_frame, size_wh_of
+from parkfed.media.frames import read_frame, size_wh_of
 from parkfed.metrics import Case, evaluate
-from parkfed.student.decoding import letterbox
-from parkfed.student.formats import FORMATS, RECORD_FILE, ExportRecord
-from parkfed.student.predictor import Predictor
-from parkfed.student.runtimes import Runner, StudentCard, ultralytics_runner
+from parkfed.storage.files import digest
+from parkfed.student.predictor import Predictor, letterbox
+from parkfed.student.runtimes import FORMATS, RECORD_FILE, ExportRecord, Runner, ultralytics_runner
+from parkfed.student.spec import StudentCard
 
 MIN_AGREEMENT = 0.99
 MAX_FRAMES = 64  # half to calibrate on, and half to check on

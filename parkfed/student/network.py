@@ -10,10 +10,9 @@ from torch import nn
 from ultralytics.nn.modules import Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
-from parkfed.frames import Pixels
-from parkfed.student.blueprint import HEAD_WIDTH_KEY, Blueprint
+from parkfed.media.frames import Pixels
 from parkfed.student.checkpoints import Network, save_network
-from parkfed.student.runtimes import StudentCard
+from parkfed.student.spec import HEAD_WIDTH_KEY, StudentCard, StudentSpec
 from parkfed.weights import Weights
 
 # A head that starts near its answer saves many of the few steps that a camera takes.
@@ -27,31 +26,31 @@ class UnsuitableHeadError(Exception):
     """Names a last layer that is not a plain YOLO detection head."""
 
 
-def build_network(blueprint: Blueprint, seed: int = 0) -> Network:
+def build_network(spec: StudentSpec, seed: int = 0) -> Network:
     with _building, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        architecture = copy.deepcopy(blueprint.architecture)
-        network = DetectionModel(architecture, nc=len(blueprint.class_names), verbose=False)
+        architecture = copy.deepcopy(spec.architecture)
+        network = DetectionModel(architecture, nc=len(spec.class_names), verbose=False)
         head = network.model[-1]
         if not isinstance(head, Detect) or hasattr(head, "cv4"):
             raise UnsuitableHeadError(type(head).__name__)
         _reset_head(head, architecture.get(HEAD_WIDTH_KEY))
-    network.names = dict(enumerate(blueprint.class_names))
+    network.names = dict(enumerate(spec.class_names))
     return network
 
 
 def write_students(
-    blueprint: Blueprint, start: Weights, students: Mapping[Path, Weights]
+    spec: StudentSpec, start: Weights, students: Mapping[Path, Weights]
 ) -> StudentCard:
     """Each file's trained tensors on top of `start`, as a checkpoint that Ultralytics loads."""
-    network = build_network(blueprint).eval()
+    network = build_network(spec).eval()
     set_weights(network, start)
     for file, student in students.items():
         set_weights(network, student)
-        save_network(network, blueprint.image_size, file)
+        save_network(network, spec.image_size, file)
     return StudentCard(
-        class_names=blueprint.class_names,
-        image_size=blueprint.image_size,
+        class_names=spec.class_names,
+        image_size=spec.image_size,
         stride=int(network.stride.max()),
     )
 

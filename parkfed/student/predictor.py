@@ -1,12 +1,19 @@
-"""Runs a trained student on frames."""
+"""Runs a trained detector: from a frame to its input, and from its output to boxes."""
 
 import threading
 from collections.abc import Callable
 
-from parkfed.detections import MIN_SCORE, Detections
-from parkfed.frames import Pixels, size_wh_of
-from parkfed.student.decoding import decode_rows, letterbox
-from parkfed.student.runtimes import Runner, StudentCard
+import cv2
+import numpy as np
+
+from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections, Floats, xyxy_of
+from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
+from parkfed.student.runtimes import Runner
+from parkfed.student.spec import StudentCard
+
+PAD_COLOUR = (114, 114, 114)
+_NMS_IOU = 0.5
+_MAX_CANDIDATES = 3000
 
 
 class Predictor:
@@ -25,3 +32,30 @@ class Predictor:
                 self._runners[input_wh] = self._load(input_wh)
         rows = self._runners[input_wh](padded)
         return decode_rows(rows, size_wh_of(pixels), self.card.image_size, min_score)
+
+
+def letterbox(pixels: Pixels, long_side: int, stride: int) -> Pixels:
+    """Scale, then pad right and below to a multiple of `stride`."""
+    width, height = fit_within(size_wh_of(pixels), long_side)
+    scaled = resize(pixels, (width, height))
+    padded = cv2.copyMakeBorder(
+        scaled, 0, -height % stride, 0, -width % stride, cv2.BORDER_CONSTANT, value=PAD_COLOUR
+    )
+    return np.asarray(padded, np.uint8)
+
+
+def decode_rows(
+    rows: Floats, frame_wh: tuple[int, int], long_side: int, min_score: float = MIN_SCORE
+) -> Detections:
+    """`rows` is (4 + classes, anchors): cxcywh in the letterboxed frame, then probabilities."""
+    # Weak boxes vote on where the strong ones lie, so a threshold must not move a box.
+    rows = rows[:, rows[4:].max(axis=0) >= min(min_score, MIN_SCORE)]
+    probabilities = rows[4:]
+    candidates = Detections.of(
+        xyxy_of(rows[:2].T, rows[2:4].T),
+        probabilities.max(axis=0),
+        probabilities.argmax(axis=0),
+    )
+    scale = np.divide(frame_wh, fit_within(frame_wh, long_side))
+    in_frame = candidates.best_first()[:_MAX_CANDIDATES].scaled(*scale).clipped(frame_wh)
+    return in_frame[in_frame.areas > 0].merged(_NMS_IOU, min_score)[:MAX_BOXES]

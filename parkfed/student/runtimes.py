@@ -1,36 +1,34 @@
-"""What can run a student. Each library is imported only by the runner that needs it."""
+"""The formats that a student is exported to, and what runs each.
+
+Each library is imported only by the runner that needs it.
+"""
 
 import platform
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
 from parkfed.detections import Floats
-from parkfed.frames import Pixels
 from parkfed.library_switches import usable_cores
+from parkfed.media.frames import Pixels
 
 Runner = Callable[[Pixels], Floats]
 """A letterboxed frame in; (4 + classes, anchors) out. Threads may share one."""
 
 SIDE_BY_SIDE = min(usable_cores(), 4)
 """Lanes, among which a runner divides the cores. These suit many frames, and one suits a stream."""
-
-
-class StudentCard(BaseModel):
-    """What running a student takes, known without importing torch."""
-
-    class_names: list[str]
-    image_size: int
-    stride: int
+RECORD_FILE = "export.json"
 
 
 def openvino_runner(folder: Path, lanes: int) -> Runner:
     import openvino
 
-    from parkfed.openvino_threads import compile_for_threads
+    from parkfed.student.openvino_threads import compile_for_threads
 
     model = openvino.Core().read_model(next(folder.glob("*.xml")))
     steps = openvino.preprocess.PrePostProcessor(model)
@@ -81,3 +79,43 @@ def ultralytics_runner(file: Path) -> Runner:
         return rows
 
     return run
+
+
+@dataclass(frozen=True)
+class Format:
+    ultralytics_name: str
+    modules: tuple[str, ...]
+    """What the extra that has the format's name installs."""
+    has_int8: bool
+    runner: Callable[[Path, int], Runner]
+    """From the model and the number of lanes."""
+
+    @property
+    def is_installed(self) -> bool:
+        return all(map(find_spec, self.modules))
+
+
+def _in_ultralytics(model: Path, lanes: int) -> Runner:
+    return ultralytics_runner(model)
+
+
+FORMATS = {  # fastest first
+    "tensorrt": Format("engine", ("tensorrt", "onnx"), True, _in_ultralytics),
+    "openvino": Format("openvino", ("openvino", "nncf"), True, openvino_runner),
+    "onnx": Format("onnx", ("onnxruntime", "onnx"), True, onnx_runner),
+    "ncnn": Format("ncnn", ("ncnn", "pnnx"), False, _in_ultralytics),
+}
+
+
+class ExportRecord(BaseModel):
+    """Kept beside an export that passed its check."""
+
+    format: str
+    int8: bool
+    model: str
+    """The file or folder to load, beside this record."""
+    input_wh: tuple[int, int]
+    student_digest: str
+    agreement: float
+    """Its mAP50, taking the original's boxes as the truth."""
+    checked_frames: int

@@ -12,11 +12,11 @@ from ultralytics.nn.modules import Conv
 from ultralytics.utils.torch_utils import fuse_conv_and_bn
 
 from parkfed.detections import Detections, Floats
-from parkfed.frames import Pixels
 from parkfed.hardware import in_float32
-from parkfed.student.blueprint import Blueprint
+from parkfed.media.frames import Pixels
 from parkfed.student.checkpoints import Network
 from parkfed.student.network import build_network, get_weights, set_weights, to_batch
+from parkfed.student.spec import StudentSpec
 from parkfed.weights import Weights
 
 Features = dict[int, Tensor]
@@ -27,18 +27,18 @@ _BATCH_NORM_MOMENTUM = 0.1  # Ultralytics' 0.03 lags behind in a round of a few 
 
 
 class SplitStudent:
-    def __init__(self, blueprint: Blueprint, weights: Weights, device: torch.device) -> None:
-        network = build_network(blueprint)
+    def __init__(self, spec: StudentSpec, weights: Weights, device: torch.device) -> None:
+        network = build_network(spec)
         set_weights(network, weights)
         network.args = _LOSS_GAINS
         network.to(device, memory_format=torch.channels_last)
-        self.blueprint = blueprint
+        self.spec = spec
         self.device = device
         self.stride = int(network.stride.max())
         self._criterion = network.init_criterion()
-        self._frozen = _fused(network.model[: blueprint.frozen_layers])
+        self._frozen = _fused(network.model[: spec.frozen_layers])
         # Under this key, the layers' tensors keep the names that they have in the whole network.
-        self._trained = nn.ModuleDict({"model": network.model[blueprint.frozen_layers :]})
+        self._trained = nn.ModuleDict({"model": network.model[spec.frozen_layers :]})
         for module in self._trained.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = _BATCH_NORM_MOMENTUM
@@ -52,10 +52,10 @@ class SplitStudent:
         return twin
 
     def parameters(self) -> dict[str, Tensor]:
-        return {n: p for n, p in self._trained.named_parameters() if self.blueprint.is_trained(n)}
+        return {n: p for n, p in self._trained.named_parameters() if self.spec.is_trained(n)}
 
     def trained_weights(self) -> Weights:
-        return {n: w for n, w in get_weights(self._trained).items() if self.blueprint.is_trained(n)}
+        return {n: w for n, w in get_weights(self._trained).items() if self.spec.is_trained(n)}
 
     @torch.no_grad()
     def features(self, images: Pixels) -> Features:
@@ -91,7 +91,7 @@ class SplitStudent:
     def _head_output(self, features: Features, *, training: bool) -> Network:
         if self._layers[0].training != training:
             self._trained.train(training)
-        return _run(self._layers, features)[self.blueprint.body_layers]
+        return _run(self._layers, features)[self.spec.body_layers]
 
 
 def _sources(layer: Network) -> list[int]:

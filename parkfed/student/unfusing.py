@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ultralytics.nn.modules import Conv, RepConv, RepVGGDW
 from ultralytics.utils import ASSETS
 
-from parkfed.frames import find_frames, read_frame, resize
+from parkfed.media.frames import find_frames, read_frame, resize
 from parkfed.student.checkpoints import Network
 from parkfed.student.network import get_weights, set_weights, to_batch
 from parkfed.weights import Weights, select, shapes_of

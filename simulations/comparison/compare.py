@@ -4,19 +4,19 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.run_folder import RunFolder
-from parkfed.config import Recipe
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
-from parkfed.recipes import changed
-from simulations.comparison.newcomers import join
-from simulations.comparison.results import Comparison
-from simulations.comparison.spreadsheet import to_csv
-from simulations.comparison.variants import folder_name, recipe_for
-from simulations.report.comparison_report import write_comparison_report
-from simulations.setup import Setup
-from simulations.simulate import simulate
-from simulations.summary import Summary
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.comparison.newcomers import join
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.comparison.tables import to_csv
+from parkfed.simulations.comparison.variants import folder_name, recipe_for
+from parkfed.simulations.report.comparison_report import write_comparison_report
+from parkfed.simulations.runtime.setup import Setup
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.simulations.scoring.summary import Summary
+from parkfed.storage.files import write_atomically
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from orchestrator.run_folder import RunFolder
-from parkfed.config import Recipe
-from parkfed.recipes import changed
-from simulations.comparison.results import Newcomer
-from simulations.simulate import score_untrained, simulate
-from simulations.summary import Summary, mean_map50
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.comparison.results import Newcomer
+from parkfed.simulations.runtime.simulate import score_untrained, simulate
+from parkfed.simulations.scoring.summary import Summary, mean_map50
 
 LABEL_COUNTS = (0, 1, 2, 8)
 

@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from orchestrator.run_folder import FORMAT_VERSION
-from parkfed.config import Recipe
-from simulations.summary import Summary
+from parkfed.config.recipe import Recipe
+from parkfed.orchestrator.run_folder import FORMAT_VERSION
+from parkfed.simulations.scoring.summary import Summary
 
 
 class Spread(BaseModel):

@@ -1,11 +1,15 @@
-"""A comparison's tables, for the terminal and the report."""
+"""A comparison's tables: for the terminal, the report and a spreadsheet."""
+
+from collections.abc import Iterator
 
 from rich.table import Table
 
+from parkfed.metrics import Scores
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.report.plot import spread_note
+from parkfed.simulations.scoring.tables import score_title
+from parkfed.storage.spreadsheets import csv_pieces
 from parkfed.tables import figure, plain_table
-from simulations.comparison.results import Comparison
-from simulations.report.plot import spread_note
-from simulations.tables import score_title
 
 RANKING_HEADER = ["Strategy", "mAP50", "mAP50-95", "Monitored", "Other cameras", "Seconds", "MB"]
 JOINING_HEADER = ["Oracle labels", "From the fleet", "Alone"]
@@ -34,3 +38,17 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
         note = f"Its neighbours' local students: {figure(comparison.neighbours_map50())}"
         tables.append(plain_table(title, JOINING_HEADER, joining_rows(comparison), note))
     return tables
+
+
+def to_csv(comparison: Comparison) -> bytes:
+    return b"".join(csv_pieces(_rows(comparison)))
+
+
+def _rows(comparison: Comparison) -> Iterator[list[object]]:
+    yield ["strategy", "seed", "student_of", "tested_on", *Scores.model_fields]
+    for strategy, runs in comparison.runs.items():
+        for run in runs:
+            for camera, result in run.cameras.items():
+                for owner, scores in ({camera: result.student} | result.other_students).items():
+                    if scores:
+                        yield [strategy, run.seed, owner, camera, *scores.model_dump().values()]

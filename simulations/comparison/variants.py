@@ -3,10 +3,10 @@
 import hashlib
 import re
 
-from parkfed.config import Recipe
+from parkfed.config.loading import changed, with_settings
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.recipes import changed, with_settings
-from strategies.registry import known_strategies
+from parkfed.strategies.registry import known_strategies
 
 _OUTSIDE_BRACKETS = re.compile(r",(?![^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)*\])")
 

@@ -9,17 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.errors import ParkfedError
-from parkfed.frames import find_frames, is_litter
-from parkfed.labels.boxes import Box, Classes, to_detections
-from parkfed.labels.coco import CocoFile, CocoIndex
-from parkfed.natural_order import natural_key
-from parkfed.slot_files import read_slots
-from parkfed.user_files import Record, blaming, read_lines, read_table
-from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.downloads import check_zip, download, unpack_tar
-from simulations.datasets.names import data_folder
+from parkfed.media.frames import find_frames, is_litter, natural_key
+from parkfed.simulations.datasets.dataset import Split, Truth
+from parkfed.simulations.datasets.downloads import check_zip, download, unpack_tar
+from parkfed.simulations.datasets.names import data_folder
+from parkfed.slots.files import read_slots
+from parkfed.storage.labels.boxes import Box, Classes, to_detections
+from parkfed.storage.labels.coco import CocoFile, CocoIndex
+from parkfed.storage.user_files import Record, blaming, read_lines, read_table
 
 FRAMES_FOLDER = "FULL_IMAGE_1000x750"
 BOXES_ZIP = "CarParkNewAnnotation.zip"
@@ -35,7 +34,7 @@ _FRAME = re.compile(r"camera\d+/\d{4}-\d\d-\d\d_\d{4}")
 # 2015-11-25_1040_C01_jpg.rf.<hash>.jpg in the zip; O_2015-11-25_10.40_C01_607.jpg for a slot.
 _SHOT = re.compile(r"(\d{4}-\d\d-\d\d_\d\d)\.?(\d\d)_C(\d+)_([^.]+)")
 
-_Shot = tuple[str, str]
+_FrameKey = tuple[str, str]
 """A camera's name and a frame's stem: `("camera1", "2015-11-25_1040")`."""
 
 _Parsed = TypeVar("_Parsed")
@@ -95,7 +94,7 @@ class CnrPark:
         return next((folder / name for folder in self._folders if (folder / name).exists()), None)
 
     @cached_property
-    def _frames(self) -> dict[_Shot, Path]:
+    def _frames(self) -> dict[_FrameKey, Path]:
         folder = self._find(FRAMES_FOLDER)
         pictures = find_frames(folder) if folder else []
         frames = {(path.parent.name, path.stem): path for path in pictures}
@@ -107,7 +106,7 @@ class CnrPark:
             )
         return frames
 
-    def _annotated_shots(self) -> set[_Shot]:
+    def _annotated_shots(self) -> set[_FrameKey]:
         if not self._find(BOXES_ZIP):
             raise ParkfedError(
                 f"data.split=frame needs {BOXES_ZIP} in {self._folders[-1]}.\n"
@@ -118,7 +117,7 @@ class CnrPark:
         return {named[0] for name in names if (named := _parse_name(name))}
 
     @cached_property
-    def _boxes(self) -> dict[_Shot, list[Box]]:
+    def _boxes(self) -> dict[_FrameKey, list[Box]]:
         # Keyed by frame, so camera 8's second copy counts once. The zip calls its cars "1".
         return {
             named[0]: [box._replace(name="car") for box in boxes]
@@ -141,7 +140,7 @@ class CnrPark:
             ]
 
     @cached_property
-    def _csv_states(self) -> Mapping[_Shot, Mapping[str, bool]]:
+    def _csv_states(self) -> Mapping[_FrameKey, Mapping[str, bool]]:
         path = self._find(OCCUPANCY_CSV)
         return _slot_states(read_table(path, _Patch)) if path else {}
 
@@ -155,11 +154,11 @@ def _download() -> list[Path]:
     ]
 
 
-def _day(shot: _Shot) -> str:
+def _day(shot: _FrameKey) -> str:
     return shot[1].partition("_")[0]
 
 
-def _parse_name(name: str) -> tuple[_Shot, str] | None:
+def _parse_name(name: str) -> tuple[_FrameKey, str] | None:
     """The frame that a derived picture comes from, and its slot if it shows just one."""
     if match := _SHOT.search(name):
         day_and_hour, minute, camera, slot = match.groups()
@@ -173,8 +172,8 @@ def _read_patch_list(path: Path) -> Iterator[_Patch]:
             yield _Patch.model_validate(dict(zip(_Patch.model_fields, line.split(), strict=False)))
 
 
-def _slot_states(patches: Iterator[_Patch]) -> Mapping[_Shot, Mapping[str, bool]]:
-    states: dict[_Shot, dict[str, bool]] = defaultdict(dict)
+def _slot_states(patches: Iterator[_Patch]) -> Mapping[_FrameKey, Mapping[str, bool]]:
+    states: dict[_FrameKey, dict[str, bool]] = defaultdict(dict)
     for patch in patches:
         if named := _parse_name(patch.image_url):
             shot, slot = named

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from parkfed.detections import Detections
-from parkfed.slots import Slots
+from parkfed.slots.outlines import Slots
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from parkfed.errors import ParkfedError, first_line
-from parkfed.files import build_once, cache_dir
+from parkfed.storage.files import build_once, cache_dir
 
 _CHUNK_BYTES = 1 << 18
 _TAR_ENDING = bytes(2 * tarfile.BLOCKSIZE)

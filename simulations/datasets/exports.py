@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from simulations.datasets.dataset import Split
+from parkfed.simulations.datasets.dataset import Split
 
 _TRAINING = re.compile(r"(obj_)?train(ing)?\d*(_data)?", re.IGNORECASE)
 _HELD_OUT = re.compile(r"(obj_)?(val|valid|validation|test)\d*(_data)?", re.IGNORECASE)

@@ -4,19 +4,18 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.frames import IMAGE_SUFFIXES, find_frames, is_litter
-from parkfed.labels import Classes, read_labels
-from parkfed.natural_order import natural_key
-from parkfed.slot_files import read_slots
-from parkfed.slots import Slots
-from parkfed.user_files import VIDEO_SUFFIXES, blaming
-from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.exports import exported_split, is_export
-from simulations.datasets.names import camera_name, choose_cameras, data_folder
-from simulations.datasets.videos import extract_frames
+from parkfed.media.frames import IMAGE_SUFFIXES, find_frames, is_litter, natural_key
+from parkfed.simulations.datasets.dataset import Split, Truth
+from parkfed.simulations.datasets.exports import exported_split, is_export
+from parkfed.simulations.datasets.names import camera_name, choose_cameras, data_folder
+from parkfed.simulations.datasets.videos import extract_frames
+from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
+from parkfed.storage.labels import Classes, read_labels
+from parkfed.storage.user_files import VIDEO_SUFFIXES, blaming
 
 _LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."
 _NOT_CAMERAS = ("labels", "annotations", "$recycle.bin", "system volume information", "lost+found")

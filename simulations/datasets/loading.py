@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from parkfed.config import DataConfig
-from parkfed.labels import Classes
-from simulations.datasets.cnrpark import CnrPark
-from simulations.datasets.dataset import Dataset, Split, Truth
-from simulations.datasets.folders import Folders
-from simulations.datasets.names import check_camera_count, choose_cameras
-from simulations.datasets.ndispark import NdisPark
+from parkfed.config.recipe import DataConfig
+from parkfed.simulations.datasets.cnrpark import CnrPark
+from parkfed.simulations.datasets.dataset import Dataset, Split, Truth
+from parkfed.simulations.datasets.folders import Folders
+from parkfed.simulations.datasets.names import check_camera_count, choose_cameras
+from parkfed.simulations.datasets.ndispark import NdisPark
+from parkfed.storage.labels import Classes
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def _open(config: DataConfig, classes: Classes) -> Dataset:
         case "ndispark":
             return NdisPark(config, classes)
         case "rendered":
-            from simulations.datasets.rendered import RenderedCarPark
+            from parkfed.simulations.datasets.rendered import RenderedCarPark
 
             check_camera_count(config.rendered.cameras, "Lower data.rendered.cameras.")
             return RenderedCarPark(config.rendered)

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
+from parkfed.config.deployment import MAX_CAMERAS
 from parkfed.errors import ParkfedError
-from parkfed.fleet.settings import MAX_CAMERAS
 
 
 def data_folder(path: str | Path, option: str = "--data") -> Path:

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.frames import find_frames
-from parkfed.labels import Classes, read_labels
-from parkfed.natural_order import natural_key
-from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.downloads import download, unpack_zip
-from simulations.datasets.names import data_folder
+from parkfed.media.frames import find_frames, natural_key
+from parkfed.simulations.datasets.dataset import Split, Truth
+from parkfed.simulations.datasets.downloads import download, unpack_zip
+from parkfed.simulations.datasets.names import data_folder
+from parkfed.storage.labels import Classes, read_labels
 
 URL = "https://zenodo.org/records/6560823/files/ndis_park.zip"
 _TRAIN, _TEST = "train/imgs", "validation/imgs"

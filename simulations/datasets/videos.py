@@ -4,8 +4,8 @@ import hashlib
 import math
 from pathlib import Path
 
-from parkfed.files import build_once, cache_dir
-from parkfed.frames import encode_jpeg
+from parkfed.media.frames import encode_jpeg
+from parkfed.storage.files import build_once, cache_dir
 
 _JPEG_QUALITY = 95
 
@@ -19,7 +19,7 @@ def extract_frames(video: Path, interval: float) -> Path:
 
 
 def _extract(video: Path, interval: float, folder: Path) -> None:
-    from parkfed.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels  # loads FFmpeg
+    from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels  # loads FFmpeg
 
     last_tick = -1
     for seconds, frame in timed_frames(video):

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from parkfed.config import Recipe
-from simulations.datasets.loading import load_dataset
-from simulations.paper.site_teacher import training_boxes
-from simulations.paper.study import DISTILLED_RUNS, SITE_RUNS, SUPERVISED_RUNS, Run, Study
-from simulations.paper.tables import Summaries
-from simulations.summary import Summary
+from parkfed.config.recipe import Recipe
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.paper.site_teacher import training_boxes
+from parkfed.simulations.paper.study import DISTILLED_RUNS, SITE_RUNS, SUPERVISED_RUNS, Run, Study
+from parkfed.simulations.paper.tables import Summaries
+from parkfed.simulations.scoring.summary import Summary
 
 _ALWAYS = [
     "This is not a reproduction. The paper's oracles are not public, its test frames cover all "

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
-from simulations.datasets.ndispark import locate_ndispark
-from simulations.paper import tables
-from simulations.paper.caveats import caveats
-from simulations.paper.report import JSON_FILE, MARKDOWN_FILE, to_markdown
-from simulations.paper.results import Results
-from simulations.paper.study import Run, Study
-from simulations.simulate import simulate
+from parkfed.simulations.datasets.ndispark import locate_ndispark
+from parkfed.simulations.paper import tables
+from parkfed.simulations.paper.caveats import caveats
+from parkfed.simulations.paper.report import JSON_FILE, MARKDOWN_FILE, to_markdown
+from parkfed.simulations.paper.results import Results
+from parkfed.simulations.paper.study import Run, Study
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.storage.files import write_atomically
 
 log = logging.getLogger(__name__)
 

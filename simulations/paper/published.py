@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 CITATION = (
     'Molo, Carlini, Ciampi, Gennaro and Vadicamo, "Teacher-Student Models for AI Vision at the '
-    'Edge: A Car Parking Case Study", VISAPP 2024, doi 10.5220/0012376900003660'
+    'Edge: A Car SlotMatches Case Study", VISAPP 2024, doi 10.5220/0012376900003660'
 )
 
 Pair = tuple[float, float]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from parkfed.simulations.paper.results import Cell, Results, Table
 from parkfed.tables import plain_table
-from simulations.paper.results import Cell, Results, Table
 
 JSON_FILE = "paper.json"
 MARKDOWN_FILE = "paper.md"

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from orchestrator.run_folder import FORMAT_VERSION
-from parkfed.config import Recipe
+from parkfed.config.recipe import Recipe
 from parkfed.metrics import Scores
-from simulations.paper.published import CITATION, Pair
+from parkfed.orchestrator.run_folder import FORMAT_VERSION
+from parkfed.simulations.paper.published import CITATION, Pair
 
 
 class Cell(BaseModel):

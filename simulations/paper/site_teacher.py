@@ -3,12 +3,12 @@
 import hashlib
 from pathlib import Path
 
-from clients.crops import Examples
-from parkfed.config import Recipe
+from parkfed.clients.training.crops import Examples
+from parkfed.config.loading import changed, load_recipe
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.recipes import changed, load_recipe
-from simulations.datasets.dataset import Dataset
-from simulations.fine_tuning import FineTuning, fine_tune
+from parkfed.simulations.datasets.dataset import Dataset
+from parkfed.simulations.fine_tuning import FineTuning, fine_tune
 
 
 def training_boxes(dataset: Dataset) -> Examples:

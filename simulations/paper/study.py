@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from parkfed.config import Recipe
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
-from parkfed.recipes import changed
-from simulations.datasets.loading import load_dataset
-from simulations.fine_tuning import FineTuning
-from simulations.paper.site_teacher import fine_tune_on_site, served_as_in_the_paper, training_boxes
-from simulations.scoring import reference_of
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.fine_tuning import FineTuning
+from parkfed.simulations.paper.site_teacher import (
+    fine_tune_on_site,
+    served_as_in_the_paper,
+    training_boxes,
+)
+from parkfed.simulations.scoring.boxes import reference_of
 
 
 class Run(StrEnum):

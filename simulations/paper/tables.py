@@ -5,10 +5,10 @@ from operator import attrgetter
 from statistics import fmean
 
 from parkfed.metrics import Scores, mean_scores
-from simulations.paper import published
-from simulations.paper.results import Cell, Row, Table
-from simulations.paper.study import Run
-from simulations.summary import Summary
+from parkfed.simulations.paper import published
+from parkfed.simulations.paper.results import Cell, Row, Table
+from parkfed.simulations.paper.study import Run
+from parkfed.simulations.scoring.summary import Summary
 
 Summaries = Mapping[Run, Summary]
 """Of the runs that finished."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
+from parkfed.simulations.comparison.results import Comparison, Spread
+from parkfed.simulations.report.page import Card
 from parkfed.tables import figure
-from simulations.comparison.results import Comparison, Spread
-from simulations.report.page import Card
 
 _BASELINE = "local"
 _REFERENCE = "pooled"  # it trains on all frames in one place, so no fleet can choose it

@@ -2,24 +2,29 @@
 
 from pathlib import Path
 
-from orchestrator.charts.curves import Curve, Pen, curve_chart
-from orchestrator.run_folder import RunFolder
-from parkfed.files import write_atomically
-from parkfed.tables import counted, figure
-from simulations.comparison.results import Comparison
-from simulations.comparison.tables import JOINING_HEADER, RANKING_HEADER, joining_rows, ranking_rows
-from simulations.report.answers import answers
-from simulations.report.curves import ranked_runs
-from simulations.report.page import Section, Table, write_page
-from simulations.report.plot import main_figure, spread_note
-from simulations.report.ranking import ranking_chart, ranking_height
-from simulations.report.sections import (
+from parkfed.orchestrator.charts.curves import Curve, Pen, curve_chart
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.comparison.tables import (
+    JOINING_HEADER,
+    RANKING_HEADER,
+    joining_rows,
+    ranking_rows,
+)
+from parkfed.simulations.report.answers import answers
+from parkfed.simulations.report.curves import ranked_runs
+from parkfed.simulations.report.page import Section, Table, write_page
+from parkfed.simulations.report.plot import main_figure, spread_note
+from parkfed.simulations.report.ranking import ranking_chart, ranking_height
+from parkfed.simulations.report.sections import (
     incident_section,
     matrix_section,
     picture_section,
     progress_section,
 )
-from simulations.tables import score_title
+from parkfed.simulations.scoring.tables import score_title
+from parkfed.storage.files import write_atomically
+from parkfed.tables import counted, figure
 
 
 def write_comparison_report(path: Path, comparison: Comparison, best_run: RunFolder) -> None:

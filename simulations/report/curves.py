@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from statistics import fmean
 
-from orchestrator.charts.curves import Curve, Pen
-from orchestrator.history import RoundRecord
-from simulations.comparison.results import Comparison
-from simulations.summary import Summary, mean_map50
+from parkfed.orchestrator.charts.curves import Curve, Pen
+from parkfed.orchestrator.rounds.history import RoundRecord
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.scoring.summary import Summary, mean_map50
 
 Runs = Mapping[str, Sequence[Summary]]
 """By strategy, best first, a run for each seed."""

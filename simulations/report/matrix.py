@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from simulations.summary import Summary, mean_map50
+from parkfed.simulations.scoring.summary import Summary, mean_map50
 
 
 @dataclass(frozen=True)

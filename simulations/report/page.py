@@ -7,11 +7,11 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from orchestrator.charts.curves import Curve
-from parkfed.files import write_atomically
-from simulations.report.matrix import Matrix
-from simulations.report.style import STYLE
-from simulations.report.template import TEMPLATE
+from parkfed.orchestrator.charts.curves import Curve
+from parkfed.simulations.report.matrix import Matrix
+from parkfed.simulations.report.style import STYLE
+from parkfed.simulations.report.template import TEMPLATE
+from parkfed.storage.files import write_atomically
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """A comparison's main figure, as an SVG file of its own."""
 
-from orchestrator.charts.curves import CURVES_WIDTH, curve_chart
-from orchestrator.charts.svg import drawing, element, text
-from simulations.comparison.results import Comparison
-from simulations.report.curves import accuracy_curves, ranked_runs
-from simulations.report.ranking import RANKING_WIDTH, ranking_chart, ranking_height
-from simulations.tables import score_title
+from parkfed.orchestrator.charts.curves import CURVES_WIDTH, curve_chart
+from parkfed.orchestrator.charts.svg import drawing, element, text
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.report.curves import accuracy_curves, ranked_runs
+from parkfed.simulations.report.ranking import RANKING_WIDTH, ranking_chart, ranking_height
+from parkfed.simulations.scoring.tables import score_title
 
 _MARGIN = 20
 _LEAST_ROWS = 7  # the curves need the height

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from orchestrator.charts.curves import FOOT, TOP, Pen, foot
-from orchestrator.charts.svg import INK, RULE, Axis, drawing, element, heading, line, text
-from simulations.comparison.results import Spread, Standing
+from parkfed.orchestrator.charts.curves import FOOT, TOP, Pen, foot
+from parkfed.orchestrator.charts.svg import INK, RULE, Axis, drawing, element, heading, line, text
+from parkfed.simulations.comparison.results import Spread, Standing
 
 RANKING_WIDTH = 640
 

@@ -1,18 +1,17 @@
 """One run's report."""
 
-from orchestrator.charts.curves import curve_chart
-from orchestrator.charts.losses import loss_curves
-from orchestrator.run_folder import RunFolder
-from parkfed.tables import counted, figure
-from simulations.report.page import Card, Section, Table, write_page
-from simulations.report.sections import (
+from parkfed.orchestrator.charts.curves import curve_chart
+from parkfed.orchestrator.charts.losses import loss_curves
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.report.page import Card, Section, Table, write_page
+from parkfed.simulations.report.sections import (
     incident_section,
     matrix_section,
     picture_section,
     progress_section,
 )
-from simulations.summary import Summary
-from simulations.tables import (
+from parkfed.simulations.scoring.summary import Summary
+from parkfed.simulations.scoring.tables import (
     CAMERA_HEADER,
     OCCUPANCY_HEADER,
     camera_rows,
@@ -20,6 +19,7 @@ from simulations.tables import (
     occupancy_rows,
     score_title,
 )
+from parkfed.tables import counted, figure
 
 
 def write_run_report(run: RunFolder, summary: Summary) -> None:

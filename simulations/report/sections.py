@@ -4,11 +4,11 @@ import base64
 from collections import defaultdict
 from collections.abc import Iterable
 
-from orchestrator.charts.curves import curve_chart
-from orchestrator.run_folder import RunFolder
-from simulations.report.curves import COSTS, Runs, accuracy_curves
-from simulations.report.matrix import Matrix
-from simulations.report.page import Heatmap, Section, Table
+from parkfed.orchestrator.charts.curves import curve_chart
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.report.curves import COSTS, Runs, accuracy_curves
+from parkfed.simulations.report.matrix import Matrix
+from parkfed.simulations.report.page import Heatmap, Section, Table
 
 MAX_PICTURES = 12
 MAX_INCIDENTS = 50

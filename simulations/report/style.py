@@ -1,6 +1,6 @@
 """The reports' style sheet."""
 
-from orchestrator.charts.svg import FONT, INK, MUTED, RULE
+from parkfed.orchestrator.charts.svg import FONT, INK, MUTED, RULE
 
 STYLE = (
     f":root {{ --ink: {INK}; --muted: {MUTED}; --rule: {RULE}; font-family: {FONT} }}"

@@ -10,20 +10,20 @@ import pytest
 from PIL import Image
 from ultralytics import YOLO
 
-from commands.main import main
-from orchestrator.run_folder import RunFolder
-from orchestrator.trained_camera import TrainedCamera
+from parkfed.commands.main import main
+from parkfed.config.loading import changed
 from parkfed.detections import Detections
-from parkfed.oracle.client import connect
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.orchestrator.trained_camera import TrainedCamera
 from parkfed.progress import console
-from parkfed.recipes import changed
-from parkfed.slot_files import read_slots, write_slots
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.simulations.scoring.boxes import reference_from_truth
+from parkfed.simulations.scoring.summary import Summary
+from parkfed.simulations.scoring.tables import run_table
+from parkfed.slots.files import read_slots, write_slots
 from parkfed.student import export
-from simulations.datasets.loading import load_dataset
-from simulations.scoring import exam_from_truth
-from simulations.simulate import simulate
-from simulations.summary import Summary
-from simulations.tables import run_table
 
 PARKFED = Path(sys.executable).with_name("parkfed")
 LEARNS = {
@@ -56,8 +56,8 @@ def trained(tiny, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def exam(tiny):
-    return exam_from_truth(load_dataset(changed(tiny, LEARNS).data, tiny.classes), "camera1")
+def reference(tiny):
+    return reference_from_truth(load_dataset(changed(tiny, LEARNS).data, tiny.classes), "camera1")
 
 
 @pytest.fixture
@@ -136,7 +136,7 @@ def test_a_killed_run_resumes(parkfed, tiny_recipe_file, tmp_path):
     ]
 
 
-def test_the_oracle_serves_alone(trained, tiny, exam):
+def test_the_oracle_serves_alone(trained, tiny, reference):
     teacher = f"oracle.teacher={trained / 'students/camera1.pt'}"
     settings = ["--set", teacher, "--set", "oracle.image_size=256", "--set", "oracle.tiles=none"]
     with subprocess.Popen(
@@ -145,31 +145,33 @@ def test_the_oracle_serves_alone(trained, tiny, exam):
         try:
             address = next(line for line in process.stderr if "listening" in line).split()[-1]
             with connect(changed(tiny, {"oracle.address": address})) as oracle:
-                found = {frame: oracle.label(frame.read_bytes()) for frame in exam.answers}
+                found = {frame: oracle.label(frame.read_bytes()) for frame in reference.answers}
         finally:
             process.terminate()
-    assert exam.mark(found, 0.3).map50 > 0.4
+    assert reference.mark(found, 0.3).map50 > 0.4
 
 
 @pytest.mark.parametrize("runtime", ["torch", "auto", "onnx"])
-def test_predict_gives_the_score_in_the_summary(predict, trained, exam, runtime):
-    lines = predict("--min-score", 0.01, "--runtime", runtime, *exam.answers)
-    scores = exam.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3)
+def test_predict_gives_the_score_in_the_summary(predict, trained, reference, runtime):
+    lines = predict("--min-score", 0.01, "--runtime", runtime, *reference.answers)
+    scores = reference.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3)
     assert scores.map50 == pytest.approx(
         Summary.read(RunFolder.open(trained)).student.map50, abs=0.02
     )
     assert scores.map50 > 0.4
 
 
-def test_plain_ultralytics_finds_the_same_boxes(predict, trained, exam):
-    frame = exam.busiest_frame()
+def test_plain_ultralytics_finds_the_same_boxes(predict, trained, reference):
+    frame = reference.busiest_frame()
     theirs = YOLO(trained / "students/camera1.pt").predict(frame, conf=0.3, iou=0.5)[0].boxes
     ours = boxes_of(predict(frame)[0])
     assert np.median(ours.iou(Detections.of(theirs.xyxy)).max(axis=1)) > 0.8
 
 
-def test_min_score_changes_the_boxes_and_not_the_slots(predict, exam):
-    (low,), (high,) = (predict("--min-score", score, exam.busiest_frame()) for score in (0.01, 1))
+def test_min_score_changes_the_boxes_and_not_the_slots(predict, reference):
+    (low,), (high,) = (
+        predict("--min-score", score, reference.busiest_frame()) for score in (0.01, 1)
+    )
     assert low["boxes"]
     assert not high["boxes"]
     assert low["slots"] == high["slots"]
@@ -177,32 +179,34 @@ def test_min_score_changes_the_boxes_and_not_the_slots(predict, exam):
     assert set(low) == {"frame", "boxes", "slots"}
 
 
-def test_predict_answers_in_the_upright_frame_as_named(predict, exam, tmp_path):
+def test_predict_answers_in_the_upright_frame_as_named(predict, reference, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.open(exam.busiest_frame()).rotate(90, expand=True).save(tmp_path / "a.png", exif=exif)
-    upright, sideways = predict(exam.busiest_frame(), f"{tmp_path}/./a.png")
+    Image.open(reference.busiest_frame()).rotate(90, expand=True).save(
+        tmp_path / "a.png", exif=exif
+    )
+    upright, sideways = predict(reference.busiest_frame(), f"{tmp_path}/./a.png")
     assert sideways["frame"] == f"{tmp_path}/./a.png"
     assert sideways["boxes"] == upright["boxes"]
 
 
-def test_predict_goes_on_past_a_bad_frame_and_fails(parkfed, trained, exam):
+def test_predict_goes_on_past_a_bad_frame_and_fails(parkfed, trained, reference):
     code, output = parkfed(
-        "predict", trained, "--camera", "camera1", "gone.jpg", exam.busiest_frame()
+        "predict", trained, "--camera", "camera1", "gone.jpg", reference.busiest_frame()
     )
     assert code == 1
-    assert json.loads(output)["frame"] == str(exam.busiest_frame())
+    assert json.loads(output)["frame"] == str(reference.busiest_frame())
 
 
 @pytest.mark.parametrize("options", [["onnx"], ["ncnn"], ["openvino", "--int8"]], ids=" ".join)
-def test_predict_uses_a_checked_export(parkfed, predict, trained, exam, monkeypatch, options):
+def test_predict_uses_a_checked_export(parkfed, predict, trained, reference, monkeypatch, options):
     monkeypatch.setattr(export, "MIN_AGREEMENT", 0.8)  # this student has barely trained
     code, output = parkfed("export", trained, "--camera", "camera1", "--format", *options)
     assert code == 0
     assert Path(output.strip()).exists()
-    monkeypatch.setattr("parkfed.student.fastest._converted", None)
-    lines = predict("--min-score", 0.01, "--runtime", options[0], *exam.answers)
-    assert exam.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3).map50 > 0.4
+    monkeypatch.setattr("parkfed.student.loading._converted", None)
+    lines = predict("--min-score", 0.01, "--runtime", options[0], *reference.answers)
+    assert reference.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3).map50 > 0.4
 
 
 def test_an_export_that_lost_accuracy_is_refused(parkfed, trained, tiny, tmp_path, monkeypatch):
@@ -265,7 +269,7 @@ def test_drawn_slots_learn_where_their_cars_stand(parkfed, trained, day, tmp_pat
     own = read_slots(trained / "slots/camera1.json")
     assert own.cars
     assert (
-        TrainedCamera(trained, "camera1", slots=drawn).spotter.slots.cars.keys() == own.cars.keys()
+        TrainedCamera(trained, "camera1", slots=drawn).analyser.slots.cars.keys() == own.cars.keys()
     )
 
 

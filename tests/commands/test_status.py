@@ -7,9 +7,9 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from commands.main import app
-from orchestrator.deployment.enrolment import revoke
+from parkfed.commands.main import app
 from parkfed.errors import ParkfedError
+from parkfed.orchestrator.deployment.enrolment import revoke
 from tests.orchestrator.status.made_up import Fleet, fault, report
 
 ESCAPES = "\x1b]0;title\x07\x9b2J\r\n[red]\u202e"
@@ -92,7 +92,7 @@ def test_a_fleet_never_served_is_read_without_torch_and_left_alone(fleet):
     command = [sys.executable, "-X", "importtime", "-c", program, "status", fleet.path]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stdout.count("never seen") == 3
-    assert "orchestrator.status.overview" in result.stderr
+    assert "parkfed.orchestrator.status.overview" in result.stderr
     assert not re.search(r"\| +torch$", result.stderr, re.MULTILINE)
     assert not fleet.folder.records_file.exists()
 

@@ -15,11 +15,11 @@ import psutil
 import pytest
 
 from benchmarks.mjpeg_camera import MjpegCamera
-from orchestrator.trained_camera import TrainedCamera
-from parkfed.frames import encode_jpeg, read_frame
-from parkfed.recipes import changed
-from simulations.datasets.loading import load_dataset
-from simulations.simulate import simulate
+from parkfed.config.loading import changed
+from parkfed.media.frames import encode_jpeg, read_frame
+from parkfed.orchestrator.trained_camera import TrainedCamera
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.simulate import simulate
 from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
 PARKFED = Path(sys.executable).with_name("parkfed")

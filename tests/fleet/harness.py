@@ -13,10 +13,10 @@ from pathlib import Path
 
 import psutil
 
-from clients.board.board import Board
-from parkfed.config import RenderedConfig
-from simulations.datasets.rendered import RenderedCarPark
-from simulations.local_fleet import LocalFleet
+from parkfed.clients.board.board import Board
+from parkfed.config.recipe import RenderedConfig
+from parkfed.simulations.datasets.rendered import RenderedCarPark
+from parkfed.simulations.loopback_deployment import LoopbackDeployment
 
 GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
 DEADLINE = 420
@@ -50,7 +50,7 @@ def frames_folder(folder, index):
     return str(folder)
 
 
-class GuidedFleet(LocalFleet):
+class GuidedDeployment(LoopbackDeployment):
     """Refuses to run a command that the guide does not show."""
 
     def run(self, *arguments):
@@ -91,12 +91,12 @@ class GuidedFleet(LocalFleet):
         return json.loads(self.run("status", "fleet", "--json").stdout)
 
     def reports(self):
-        from orchestrator.status.records import Records
+        from parkfed.orchestrator.status.records import Records
 
         return Records(self.server.records_file).online()
 
-    def shelf(self, camera):
-        return Board(self.board(camera)).shelf.index()
+    def students(self, camera):
+        return Board(self.board(camera)).students.index()
 
     def flower_process(self, name, program):
         for process in self.processes(name):

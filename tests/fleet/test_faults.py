@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 
 from benchmarks.rtsp_camera import RtspCamera
-from clients.board.board import Board
-from clients.workspace import Workspace
-from orchestrator.checkpoint import Checkpoint
-from parkfed.fleet.bundle import Bundle
-from parkfed.frames import read_frame, read_size_wh
+from parkfed.clients.board.board import Board
+from parkfed.clients.training.workspace import Workspace
+from parkfed.media.frames import read_frame, read_size_wh
+from parkfed.orchestrator.rounds.checkpoint import Checkpoint
+from parkfed.protocol.bundle import Bundle
+from parkfed.simulations.datasets.rendered import RenderedCarPark
+from parkfed.simulations.loopback_deployment import PARKFED
 from parkfed.weights import flatten
-from simulations.datasets.rendered import RenderedCarPark
-from simulations.local_fleet import PARKFED
-from tests.fleet.harness import CAR_PARK, GUIDE, RECIPE, Cable, GuidedFleet, frames_folder
+from tests.fleet.harness import CAR_PARK, GUIDE, RECIPE, Cable, GuidedDeployment, frames_folder
 from tests.programs import needs_mediamtx
 
 pytestmark = [pytest.mark.faults, needs_mediamtx]
@@ -41,7 +41,7 @@ def fleet(tmp_path_factory):
     with RtspCamera(frames, rate=1) as stream:
         cameras = {"north": frames_folder(folder / "frames", 0), "south": stream.url}
         description = {"recipe": recipe, "defaults": {"store": {"interval": 1}}, "cameras": cameras}
-        with GuidedFleet(folder, description | {"quorum": 1}) as fleet:
+        with GuidedDeployment(folder, description | {"quorum": 1}) as fleet:
             fleet.stream, fleet.cable = stream, Cable(fleet.description["port"])
             identity = Bundle(fleet.board("south")).identity_file
             wired = json.loads(identity.read_text()) | {"server": fleet.cable.address}
@@ -189,7 +189,7 @@ def test_cameras_train_while_a_remote_oracle_is_down_and_then_catch_up(tmp_path)
         "oracle": {"host": "127.0.0.1"},
         "cameras": {"north": frames_folder(tmp_path / "frames", 0)},
     }
-    with GuidedFleet(tmp_path, description) as fleet:
+    with GuidedDeployment(tmp_path, description) as fleet:
         fleet.start_server("--manual")
         fleet.wait_for(lambda: "Cameras connect" in fleet.log("server"))
         fleet.start("oracle", "oracle", "--bundle", fleet.server.oracle_bundle.folder)

@@ -11,19 +11,19 @@ import psutil
 import pytest
 
 from benchmarks.rtsp_camera import RtspCamera
-from clients.board.board import Board
-from orchestrator.deployment.enrolment import init_fleet
-from parkfed.fleet import signed_requests
-from parkfed.fleet.bundle import Bundle
-from parkfed.fleet.keys import create_key, public_pem
-from parkfed.fleet.protocol import RefusedError
-from parkfed.fleet.reports import BRIEFING_PATH, ORACLE_BRIEFING_PATH
-from parkfed.fleet.signed_requests import ServerLink
-from parkfed.frames import read_frame
-from parkfed.oracle.client import connect
-from parkfed.slot_files import read_slots, write_slots
-from simulations.datasets.rendered import RenderedCarPark
-from tests.fleet.harness import CAR_PARK, RECIPE, GuidedFleet, frames_folder
+from parkfed.clients.board.board import Board
+from parkfed.media.frames import read_frame
+from parkfed.orchestrator.deployment.enrolment import init_fleet
+from parkfed.protocol import signed_requests
+from parkfed.protocol.bundle import Bundle
+from parkfed.protocol.keys import create_key, public_pem
+from parkfed.protocol.oracle.client import connect
+from parkfed.protocol.reports import ORACLE_SERVER_INFO_PATH, SERVER_INFO_PATH
+from parkfed.protocol.signed_requests import ServerClient
+from parkfed.protocol.version import RefusedError
+from parkfed.simulations.datasets.rendered import RenderedCarPark
+from parkfed.slots.files import read_slots, write_slots
+from tests.fleet.harness import CAR_PARK, RECIPE, GuidedDeployment, frames_folder
 from tests.programs import needs_mediamtx
 
 pytestmark = needs_mediamtx
@@ -45,7 +45,7 @@ def fleet(tmp_path_factory):
             "defaults": {"store": {"interval": 1}, "watch": {"settle": 0}},
             "cameras": {"north": frames_folder(folder / "frames", 0), "south": south},
         }
-        with GuidedFleet(folder, description) as fleet:
+        with GuidedDeployment(folder, description) as fleet:
             fleet.start_server()
             for camera in CAMERAS:
                 fleet.start_camera(camera)
@@ -88,7 +88,7 @@ def test_a_killed_server_resumes_from_the_last_finished_round(fleet):
 def test_each_camera_puts_its_student_to_work(fleet):
     fleet.wait_for(lambda: (south := fleet.reports().get("south")) and south.count)
     assert {"free", "taken"} & set(fleet.reports()["south"].slots.values())
-    assert [fleet.shelf(camera).running.version.number for camera in CAMERAS] == [1, 1]
+    assert [fleet.students(camera).running.version.number for camera in CAMERAS] == [1, 1]
 
 
 def test_no_held_out_frame_was_trained_on(fleet):
@@ -169,7 +169,7 @@ def test_even_an_enrolled_key_reaches_only_what_a_node_needs(fleet, gate, path):
 
 
 def test_a_missing_key_is_refused(fleet, gate):
-    for path in (BRIEFING_PATH, "/v1/fleet/activate-node"):
+    for path in (SERVER_INFO_PATH, "/v1/fleet/activate-node"):
         assert (gate.post(path).status_code, gate.post(path).text) == (
             401,
             "The request names no key.",
@@ -181,35 +181,35 @@ def test_a_wrong_key_is_refused(fleet, tmp_path):
     forged = copy_of(fleet, "north", tmp_path)
     create_key(forged.key_file)
     with pytest.raises(RefusedError, match="not enrolled"):
-        ServerLink(forged).post(BRIEFING_PATH)
+        ServerClient(forged).post(SERVER_INFO_PATH)
     assert "not enrolled" in fleet.log("server")
 
 
 def test_a_camera_cannot_report_as_another_or_as_the_oracle(fleet, monkeypatch):
     north, south = (Bundle(fleet.board(camera)) for camera in CAMERAS)
     with pytest.raises(RefusedError, match="not the oracle's"):
-        ServerLink(north).post(ORACLE_BRIEFING_PATH)
+        ServerClient(north).post(ORACLE_SERVER_INFO_PATH)
     monkeypatch.setattr(signed_requests, "public_pem", lambda _: public_pem(south.key()))
     with pytest.raises(RefusedError, match="not signed with the key that it names"):
-        ServerLink(north).post(BRIEFING_PATH)
+        ServerClient(north).post(SERVER_INFO_PATH)
 
 
 def test_a_bundle_of_another_fleet_is_told_so(fleet, tmp_path):
     other = init_fleet(fleet.folder / "cameras.yaml", tmp_path / "other")
     with pytest.raises(RefusedError, match="that the bundle is from that fleet"):
-        ServerLink(other.bundle("north")).post(BRIEFING_PATH)
+        ServerClient(other.bundle("north")).post(SERVER_INFO_PATH)
 
 
 def test_another_protocol_and_a_wrong_clock_are_refused(fleet, monkeypatch):
-    link, now = ServerLink(Bundle(fleet.board("north"))), time.time
+    link, now = ServerClient(Bundle(fleet.board("north"))), time.time
     with monkeypatch.context() as patch:
         patch.setattr(signed_requests, "PROTOCOL", 99)
         with pytest.raises(RefusedError, match="north speaks protocol '99', and the server speaks"):
-            link.post(BRIEFING_PATH)
+            link.post(SERVER_INFO_PATH)
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: now() + 120)
         with pytest.raises(RefusedError, match=r"clock of north is 1\d\d s ahead"):
-            link.post(BRIEFING_PATH)
+            link.post(SERVER_INFO_PATH)
     assert "speaks protocol '99'" in fleet.log("server")
     assert "s ahead of the server's" in fleet.log("server")
 
@@ -221,7 +221,7 @@ def test_renewed_certificates_reach_the_boards_and_the_running_server(fleet):
     fleet.wait_for(lambda: north.certificate() != before)
     renewed = fleet.server.credentials.certificate_file.read_text()
     fleet.wait_for(lambda: ssl.get_server_certificate(address) == renewed)
-    with connect(fleet.server.charter().recipe, north) as oracle:
+    with connect(fleet.server.manifest().recipe, north) as oracle:
         assert oracle.class_names == ["vehicle"]
 
 
@@ -230,7 +230,7 @@ def test_a_revoked_camera_is_shut_out_and_told_why(fleet):
     fleet.wait_for(lambda: "was revoked" in fleet.log("north"))
     fleet.wait_for(lambda: not fleet.flower_process("north", "flower-supernode"))
     assert "key of north was revoked" in fleet.log("server")
-    recipe, bundle = fleet.server.charter().recipe, Bundle(fleet.board("north"))
+    recipe, bundle = fleet.server.manifest().recipe, Bundle(fleet.board("north"))
     with pytest.raises(RefusedError, match="was revoked"), connect(recipe, bundle):
         pass
     assert "south" in fleet.reports()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parkfed.detections import Detections
-from parkfed.student.decoding import PAD_COLOUR, decode_rows, letterbox
+from parkfed.student.predictor import PAD_COLOUR, decode_rows, letterbox
 
 A, NEAR, FAR = [0, 0, 10, 10], [1, 0, 11, 10], [50, 50, 60, 60]
 of = Detections.of

@@ -4,15 +4,15 @@ from PIL import Image
 from safetensors.numpy import save_file
 from typer.testing import CliRunner
 
-from commands.main import app
-from parkfed.config import StudentConfig
+from parkfed.commands.main import app
+from parkfed.config.loading import changed, load_recipe
+from parkfed.config.recipe import StudentConfig
 from parkfed.errors import ParkfedError
-from parkfed.oracle.client import connect
-from parkfed.recipes import changed, load_recipe
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.fine_tuning import FineTuning, fine_tune, read_training_sets
 from parkfed.student.checkpoints import load_network
 from parkfed.student.network import get_weights
-from parkfed.student.origin import starting_student
-from simulations.fine_tuning import FineTuning, fine_tune, read_training_sets
+from parkfed.student.starting import starting_student
 
 CLASSES = {"vehicle": ("car",)}
 SHORT = ["--set=oracle.image_size=100", "--set=training.crop_size=64", "--epochs=4"]
@@ -46,7 +46,7 @@ def test_a_set_with_nothing_to_train_on_is_an_error(tmp_path, name, cause):
 
 
 def test_the_command_trains_all_but_the_backbone_and_serves_the_result(tmp_path, monkeypatch):
-    blueprint, start = starting_student(StudentConfig(weights=None, head_width=None), ["x"], 1)
+    spec, start = starting_student(StudentConfig(weights=None, head_width=None), ["x"], 1)
     save_file(start, tmp_path / "start.safetensors")
     sets = [f"--fine-tune={yolo_set(tmp_path / name, 'train')}" for name in "ab"]
     file, answers = tmp_path / "teacher.pt", []
@@ -71,7 +71,7 @@ def test_the_command_trains_all_but_the_backbone_and_serves_the_result(tmp_path,
 
     teacher = load_network(str(file), "")
     weights = get_weights(teacher)
-    moved = {blueprint.part_of(n) for n in start if not np.array_equal(start[n], weights[n])}
+    moved = {spec.part_of(n) for n in start if not np.array_equal(start[n], weights[n])}
     assert (moved, teacher.names, len(answers)) == ({"neck", "head"}, {0: "vehicle"}, 1)
 
     again = ["oracle", sets[0], f"--set=oracle.teacher={file}", f"--save={tmp_path}/again.pt"]

@@ -2,19 +2,19 @@ import sys
 
 import pytest
 
-from parkfed.config import Recipe, StrategyConfig
+from parkfed.config.recipe import Recipe, StrategyConfig
 from parkfed.errors import ParkfedError
-from strategies.fedprox import FedProx
-from strategies.median import Median
-from strategies.privacy import Private
-from strategies.registry import known_strategies, load_strategy, strategy_of
+from parkfed.strategies.fedprox import FedProx
+from parkfed.strategies.median import Median
+from parkfed.strategies.privacy import Private
+from parkfed.strategies.registry import known_strategies, load_strategy, strategy_of
 
 
 def load(name, **values):
     return load_strategy(StrategyConfig(name=name, **values))
 
 
-@pytest.mark.parametrize("name", ["fedprox", "strategies.fedprox:FedProx"])
+@pytest.mark.parametrize("name", ["fedprox", "parkfed.strategies.fedprox:FedProx"])
 def test_by_name_or_import_path(name):
     assert load(name, mu=0.3) == FedProx(mu=0.3)
 

@@ -10,16 +10,16 @@ from flwr.serverapp import strategy as flower
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orchestrator.checkpoint import Checkpoint
-from orchestrator.history import History, Preparation
-from parkfed.config import PrivacyConfig, StrategyConfig
+from parkfed.config.recipe import PrivacyConfig, StrategyConfig
 from parkfed.errors import ParkfedError
-from parkfed.flower_internals import allow_messages
-from parkfed.student.blueprint import Blueprint
+from parkfed.orchestrator.rounds.checkpoint import Checkpoint
+from parkfed.orchestrator.rounds.history import History, Preparation
+from parkfed.protocol.flower_internals import allow_messages
+from parkfed.strategies.base import CameraRound, Round, Update, shared_tensors
+from parkfed.strategies.privacy import with_privacy
+from parkfed.strategies.registry import BUILT_IN, load_strategy
+from parkfed.student.spec import StudentSpec
 from parkfed.weights import flatten, parameters_of
-from strategies.base import CameraRound, Round, Update, shared_tensors
-from strategies.privacy import with_privacy
-from strategies.registry import BUILT_IN, load_strategy
 
 BACKBONE, NECK, HEAD = "model.0.conv.weight", "model.1.conv.weight", "model.2.cv2.weight"
 SCALE, VARIANCE = "model.1.bn.weight", "model.1.bn.running_var"
@@ -217,8 +217,8 @@ def test_finetune_goes_on_alone_from_the_last_average():
 )
 def test_what_is_shared(strategy, frozen, shared):
     layers = {"backbone": ["conv"], "head": ["conv", "detect"]}
-    blueprint = Blueprint(architecture=layers, class_names=[], image_size=64, frozen_layers=frozen)
-    assert set(shared_tensors(strategy, blueprint, ONES)) == shared
+    spec = StudentSpec(architecture=layers, class_names=[], image_size=64, frozen_layers=frozen)
+    assert set(shared_tensors(strategy, spec, ONES)) == shared
 
 
 @pytest.mark.parametrize(("number", "groups"), [(2, [0] * 9), (3, [0, 1, 2] * 3)])

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from parkfed.detections import Detections
-from parkfed.slots import Slots
-from simulations.datasets.rendered.layout import SLOTS
-from simulations.datasets.rendered.scene import Car, far_to_near
-from simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
+from parkfed.simulations.datasets.rendered.layout import SLOTS
+from parkfed.simulations.datasets.rendered.scene import Car, far_to_near
+from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
+from parkfed.slots.outlines import Slots
 
 MIN_VISIBLE_SHARE = 0.3
 """A car has no box when the frame's edge and nearer cars leave less of its silhouette than this."""

@@ -6,16 +6,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from parkfed.frames import Pixels
-from simulations.datasets.rendered.layout import (
+from parkfed.media.frames import Pixels
+from parkfed.simulations.datasets.rendered.layout import (
     AISLE_WIDTH,
     HALF_EXTENT_X,
     HALF_EXTENT_Y,
     SLOTS,
     Array,
 )
-from simulations.datasets.rendered.mesh import Rgb
-from simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
+from parkfed.simulations.datasets.rendered.mesh import Rgb
+from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
 
 _PLAN_SIDE = 1440  # pixels
 _PIXELS_PER_METRE = 20

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from simulations.datasets.rendered.layout import Array
-from simulations.datasets.rendered.mesh import Face, Mesh, disc, ring, wall
+from parkfed.simulations.datasets.rendered.layout import Array
+from parkfed.simulations.datasets.rendered.mesh import Face, Mesh, disc, ring, wall
 
 # Which face of a wall is which.
 _FRONT, _LEFT, _REAR, _RIGHT = 0, 3, 6, 9
@@ -77,7 +77,7 @@ def _hull(body: Body) -> list[Face]:
 
     lower = wall(bumper, belt, gloss=_PAINT_GLOSS / 2)
     upper = wall(belt, shoulder, gloss=_PAINT_GLOSS)
-    door_seams = [(share, share + 0.01) for share in (0.25, 0.5, 0.75)]
+    auth_seams = [(share, share + 0.01) for share in (0.25, 0.5, 0.75)]
     return [
         *wall(sill, bumper, _TRIM),
         *lower,
@@ -91,7 +91,7 @@ def _hull(body: Body) -> list[Face]:
         *(upper[corner].patch(_WHOLE, (0.15, 1), _HEADLIGHT, 0.4) for corner in _FRONT_CORNERS),
         *(upper[corner].patch(_WHOLE, (0.3, 1), _TAIL_LIGHT) for corner in _REAR_CORNERS),
         *(upper[corner].patch(_WHOLE, (0.55, 1), _TAIL_LIGHT) for corner in _REAR_QUARTERS),
-        *(upper[end].patch(seam, (-1, 1), _TRIM) for end in (_LEFT, _RIGHT) for seam in door_seams),
+        *(upper[end].patch(seam, (-1, 1), _TRIM) for end in (_LEFT, _RIGHT) for seam in auth_seams),
     ]
 
 

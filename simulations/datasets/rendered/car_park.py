@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from parkfed.config import RenderedConfig
+from parkfed.config.recipe import RenderedConfig
 from parkfed.detections import Detections
-from parkfed.files import build_once, cache_dir
-from parkfed.frames import encode_jpeg
-from simulations.datasets.dataset import Split, Truth
-from simulations.datasets.rendered.annotation import true_boxes, visible_slots
-from simulations.datasets.rendered.drawing import draw_frame
-from simulations.datasets.rendered.scene import Moment, simulate_day
-from simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.media.frames import encode_jpeg
+from parkfed.simulations.datasets.dataset import Split, Truth
+from parkfed.simulations.datasets.rendered.annotation import true_boxes, visible_slots
+from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.scene import Moment, simulate_day
+from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.storage.files import build_once, cache_dir
 
 RENDERER_VERSION = 1
 """Raise this with any change to the frames or their truth, so that old caches are not reused."""

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from parkfed.frames import Pixels
-from simulations.datasets.rendered.backdrop import backdrop
-from simulations.datasets.rendered.layout import Array
-from simulations.datasets.rendered.light import Light, Weather
-from simulations.datasets.rendered.scene import Car, far_to_near
-from simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
+from parkfed.media.frames import Pixels
+from parkfed.simulations.datasets.rendered.backdrop import backdrop
+from parkfed.simulations.datasets.rendered.layout import Array
+from parkfed.simulations.datasets.rendered.light import Light, Weather
+from parkfed.simulations.datasets.rendered.scene import Car, far_to_near
+from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
 
 # OpenCV's own antialiasing leaves seams between faces, so cars are drawn large and shrunk.
 _OVERSAMPLING = 2

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from simulations.datasets.rendered.layout import Array, direction
+from parkfed.simulations.datasets.rendered.layout import Array, direction
 
 _SUNRISE, _SUNSET = 6, 20
 _NOON_ELEVATION = 62  # degrees

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from parkfed.files import write_atomically
-from parkfed.frames import encode_jpeg
-from simulations.datasets.rendered.drawing import draw_frame
-from simulations.datasets.rendered.scene import Moment, simulate_day
-from simulations.datasets.rendered.viewpoint import Viewpoint
+from parkfed.media.frames import encode_jpeg
+from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.scene import Moment, simulate_day
+from parkfed.simulations.datasets.rendered.viewpoint import Viewpoint
+from parkfed.storage.files import write_atomically
 
 
 def endless_days(moments_a_day: int, seed: int) -> Iterator[Moment]:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from simulations.datasets.rendered.layout import Array
+from parkfed.simulations.datasets.rendered.layout import Array
 
 Rgb = tuple[int, int, int]
 Span = tuple[float, float]

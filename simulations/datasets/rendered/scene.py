@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from simulations.datasets.rendered.bodies import BODIES, Body
-from simulations.datasets.rendered.layout import SLOTS, Array, Slot
-from simulations.datasets.rendered.light import Light, Weather
-from simulations.datasets.rendered.mesh import Rgb
-from simulations.datasets.rendered.viewpoint import Viewpoint
+from parkfed.simulations.datasets.rendered.bodies import BODIES, Body
+from parkfed.simulations.datasets.rendered.layout import SLOTS, Array, Slot
+from parkfed.simulations.datasets.rendered.light import Light, Weather
+from parkfed.simulations.datasets.rendered.mesh import Rgb
+from parkfed.simulations.datasets.rendered.viewpoint import Viewpoint
 
 _FIRST_HOUR, _LAST_HOUR = 7, 19
 _FEWEST_CARS = 2

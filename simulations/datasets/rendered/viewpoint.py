@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simulations.datasets.rendered.layout import SLOTS, Array, direction
+from parkfed.simulations.datasets.rendered.layout import SLOTS, Array, direction
 
 FRAME_WH = (640, 480)
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from clients.board import syllabus
-from clients.board.frame_store import FrameStore
-from clients.sources.source import Shot
-from parkfed.config import Recipe
-from parkfed.fleet.settings import CameraSettings
+from parkfed.clients.board import replay_selection
+from parkfed.clients.board.frame_store import FrameStore
+from parkfed.clients.sources.source import Frame
+from parkfed.config.deployment import CameraSettings
+from parkfed.config.recipe import Recipe
 
 RECIPE = Recipe.model_validate({"labels": {"frames": 4}})
 
@@ -18,7 +18,9 @@ def store_in(folder, masks=(), **limits):
 
 
 def shot(moment, name=None):
-    return Shot(np.random.default_rng(moment).integers(0, 255, (48, 64, 3), np.uint8), moment, name)
+    return Frame(
+        np.random.default_rng(moment).integers(0, 255, (48, 64, 3), np.uint8), moment, name
+    )
 
 
 def moments(frames):
@@ -78,25 +80,25 @@ def test_new_masks_delete_what_was_stored_without_them(tmp_path):
 def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame(tmp_path):
     store = store_in(tmp_path, interval=0)
     for moment in range(8):
-        assert not syllabus.is_ready(store, RECIPE)
+        assert not replay_selection.is_ready(store, RECIPE)
         store.offer(shot(moment))
-    assert syllabus.is_ready(store, RECIPE)
+    assert replay_selection.is_ready(store, RECIPE)
     first, held_out = (
-        moments(syllabus.choose_lessons(store, RECIPE)),
-        syllabus.choose_held_out(store),
+        moments(replay_selection.choose_training_frames(store, RECIPE)),
+        replay_selection.choose_held_out(store),
     )
     assert sorted(first + moments(held_out)) == list(range(8))
     store.add(shot(moments(held_out)[0]), "lessons")
     for moment in range(10, 14):
         store.add(shot(moment), "lessons")
-    *older, a, b, c, d = moments(syllabus.choose_lessons(store, RECIPE))
+    *older, a, b, c, d = moments(replay_selection.choose_training_frames(store, RECIPE))
     assert ([a, b, c, d], len(older), set(older) <= set(first)) == ([10, 11, 12, 13], 2, True)
-    assert syllabus.choose_held_out(store) == held_out
+    assert replay_selection.choose_held_out(store) == held_out
 
 
-def test_the_exam_has_older_frames_beside_the_newest(tmp_path):
+def test_the_reference_has_older_frames_beside_the_newest(tmp_path):
     store = store_in(tmp_path)
     for moment in range(20):
         store.add(shot(moment), "held-out")
-    exam = moments(syllabus.choose_held_out(store))
-    assert (len(set(exam)), exam[4:]) == (12, list(range(12, 20)))
+    reference = moments(replay_selection.choose_held_out(store))
+    assert (len(set(reference)), reference[4:]) == (12, list(range(12, 20)))

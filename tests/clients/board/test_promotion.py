@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from clients.board import promotion
-from clients.board.board import Board
-from clients.board.post import Post
-from clients.board.promotion import consider, judge
-from clients.workspace import Plan
-from orchestrator.run_folder import RunFolder
+from parkfed.clients.board import promotion
+from parkfed.clients.board.board import Board
+from parkfed.clients.board.promotion import consider, judge
+from parkfed.clients.board.watch_loop import WatchLoop
+from parkfed.clients.training.workspace import Plan
+from parkfed.config.loading import changed
 from parkfed.errors import ParkfedError
-from parkfed.recipes import changed
-from parkfed.student.origin import starting_student
-from simulations.datasets.loading import load_dataset
-from simulations.simulate import simulate
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.runtime.simulate import simulate
+from parkfed.student.starting import starting_student
 
 LEARNS = {
     "data.cameras": ["camera1"],
@@ -29,16 +29,16 @@ def offer(tiny, tmp_path_factory):
     """Offers a board a student that has learned, with its tensors changed by `spoil`."""
     simulate(recipe := changed(tiny, LEARNS), out := tmp_path_factory.mktemp("run"))
     trained = changed(recipe, {"student.weights": str(RunFolder.open(out).student_file("camera1"))})
-    blueprint, weights = starting_student(trained.student, ["vehicle"], 0)
-    plan = Plan(recipe=recipe, blueprint=blueprint, oracle_labels={}, unlabelled=0, base_digest="")
+    spec, weights = starting_student(trained.student, ["vehicle"], 0)
+    plan = Plan(recipe=recipe, spec=spec, oracle_labels={}, unlabelled=0, base_digest="")
     dataset = load_dataset(recipe.data, recipe.classes)
-    exam = {
+    reference = {
         frame: dataset.truth("camera1").boxes[frame] for frame in dataset.cameras["camera1"].test
     }
 
     def offer(board, spoil=lambda name, tensor: tensor):
         spoiled = {name: spoil(name, tensor) for name, tensor in weights.items()}
-        return consider(board.shelf, plan, spoiled, exam, "00001")
+        return consider(board.students, plan, spoiled, reference, "00001")
 
     return offer
 
@@ -64,24 +64,24 @@ def test_a_bad_student_is_never_promoted(board, offer, spoil):
     assert not offer(board, spoil).promoted
     assert offer(board).promoted
     assert not offer(board, spoil).promoted
-    assert board.shelf.index().running.version.number == 2
-    assert [board.shelf.student_file(n).exists() for n in (1, 2, 3)] == [False, True, False]
+    assert board.students.index().running.version.number == 2
+    assert [board.students.student_file(n).exists() for n in (1, 2, 3)] == [False, True, False]
 
 
 def test_the_watch_follows_a_promotion_and_a_rollback(board, offer):
-    post, followed = Post(board), []
-    for change in (offer, offer, lambda board: board.shelf.roll_back()):
+    post, followed = WatchLoop(board), []
+    for change in (offer, offer, lambda board: board.students.roll_back()):
         change(board)
         post.take_up_changes()
         followed.append(post.version)
     assert followed == [1, 2, 1]
     with pytest.raises(ParkfedError, match="no earlier student"):
-        board.shelf.roll_back()
+        board.students.roll_back()
 
 
 def test_a_typo_in_the_slots_is_reported_and_stops_no_promotion(board, offer):
     board.bundle.slots_file.write_text('{"format_version": 1,}')
-    post = Post(board)
+    post = WatchLoop(board)
     offer(board)
     post.take_up_changes()
     assert (post.version, "slots.json" in board.faults.last().text) == (1, True)
@@ -92,7 +92,7 @@ def test_a_promotion_that_is_cut_short_changes_nothing(board, offer, monkeypatch
     monkeypatch.setattr(promotion, "_export", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         offer(board)
-    assert [version.number for version in board.shelf.index().versions] == [1]
+    assert [version.number for version in board.students.index().versions] == [1]
 
 
 @pytest.mark.parametrize(

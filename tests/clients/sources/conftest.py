@@ -4,8 +4,8 @@ from threading import Event, Timer
 
 import pytest
 
-from clients.sources import live
-from clients.sources.opening import open_source
+from parkfed.clients.sources import live
+from parkfed.clients.sources.opening import open_source
 from tests.certificates import self_signed
 
 DEADLINE = 60
@@ -16,7 +16,7 @@ class Reader:
 
     def __init__(self, source):
         self.source, self.stop, self.seen = source, Event(), []
-        self.items = source.shots(self.stop)
+        self.items = source.frames(self.stop)
         self._watchdog = Timer(DEADLINE, self.stop.set)
         self._watchdog.start()
 

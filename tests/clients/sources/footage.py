@@ -5,7 +5,7 @@ import os
 import av
 import numpy as np
 
-from parkfed.frames import encode_jpeg
+from parkfed.media.frames import encode_jpeg
 
 LEFT_HALF = [(0, 0), (0.5, 0), (0.5, 1), (0, 1)]
 

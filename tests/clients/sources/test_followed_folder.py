@@ -4,9 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from clients.sources import followed_folder, live
-from clients.sources.source import Gap, Shot
-from parkfed.frames import encode_jpeg, read_frame
+from parkfed.clients.sources import followed_folder, live
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.media.frames import encode_jpeg, read_frame
 from tests.clients.sources.footage import (
     LEFT_HALF,
     has_only_its_left_half_black,
@@ -127,7 +127,7 @@ def test_memory_is_flat_while_files_come_and_go(tmp_path, read, monkeypatch):
     def memory_after(numbers):
         for number in numbers:
             write_picture(tmp_path / f"{number}.jpg")
-            assert [type(item) for item in one_scan(reader)] == [Shot]
+            assert [type(item) for item in one_scan(reader)] == [Frame]
             (tmp_path / f"{number}.jpg").unlink()
         only_ours = [tracemalloc.Filter(True, followed_folder.__file__)]
         return sum(t.size for t in tracemalloc.take_snapshot().filter_traces(only_ours).traces)

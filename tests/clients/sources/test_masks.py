@@ -1,6 +1,6 @@
 import pytest
 
-from clients.sources.masks import Masks
+from parkfed.clients.sources.masks import Masks
 from parkfed.errors import ParkfedError
 from tests.clients.sources.footage import LEFT_HALF, numbered
 

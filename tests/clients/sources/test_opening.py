@@ -2,8 +2,8 @@ import traceback
 
 import pytest
 
-from clients.sources.camera_url import CameraUrl
-from clients.sources.opening import open_source
+from parkfed.clients.sources.camera_url import CameraUrl
+from parkfed.clients.sources.opening import open_source
 from parkfed.errors import ParkfedError
 
 SECRET = "hunter2"

@@ -2,10 +2,10 @@ from threading import Event
 
 import pytest
 
-from clients.sources.opening import open_source
-from clients.sources.source import Gap, Shot
+from parkfed.clients.sources.opening import open_source
+from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import ParkfedError
-from parkfed.videos import DECODER_LIMITS, upright_pixels
+from parkfed.media.videos import DECODER_LIMITS, upright_pixels
 from tests.clients.sources.footage import (
     LEFT_HALF,
     has_only_its_left_half_black,
@@ -18,7 +18,7 @@ from tests.clients.sources.footage import (
 
 def play(path, interval=0, **options):
     source = open_source(str(path), interval=interval, **options)
-    return list(source.shots(Event()))
+    return list(source.frames(Event()))
 
 
 def test_a_folder_gives_every_picture_in_natural_order_and_names_the_broken_one(tmp_path):
@@ -63,7 +63,7 @@ def test_a_video_goes_by_its_own_clock_and_converts_only_what_it_gives(
 ):
     converted = []
     monkeypatch.setattr(
-        "clients.sources.recordings.upright_pixels",
+        "parkfed.clients.sources.recordings.upright_pixels",
         lambda frame: converted.append(frame) or upright_pixels(frame),
     )
     shots = play(write_video(tmp_path / "a.mkv"), interval)
@@ -90,7 +90,7 @@ def test_a_video_may_restart_its_clock_and_change_its_size(tmp_path):
 
 
 def test_a_video_cannot_grow_past_the_limit_on_pixels(tmp_path, monkeypatch):
-    monkeypatch.setattr("parkfed.videos.MAX_PIXELS", 10_000)
+    monkeypatch.setattr("parkfed.media.videos.MAX_PIXELS", 10_000)
     monkeypatch.setitem(DECODER_LIMITS, "max_pixels", "10000")
     with pytest.raises(ParkfedError, match=r"cannot be decoded|over 10,000 pixels"):
         play(join_videos(tmp_path, (320, 240)))
@@ -104,7 +104,7 @@ def test_a_recording_stops_when_told(tmp_path, name):
     for number in range(2):
         write_picture(tmp_path / f"{number}.jpg")
     stop = Event()
-    shots = open_source(str(tmp_path / name), interval=0).shots(stop)
+    shots = open_source(str(tmp_path / name), interval=0).frames(stop)
     next(shots)
     stop.set()
     assert list(shots) == []
@@ -116,6 +116,6 @@ def test_a_followed_video_plays_once_and_alike_after_a_restart(tmp_path, read):
     for reader in (read(video, 1, follow=True), read(video, 1, follow=True)):
         assert "played to its end" in reader.next(Gap).reason
         reader.next(Gap)
-        runs.append([(s.name, s.time) for s in reader.seen if isinstance(s, Shot)])
+        runs.append([(s.name, s.time) for s in reader.seen if isinstance(s, Frame)])
     assert runs[0] == runs[1]
     assert [name for name, _ in runs[0]] == ["a.mp4#t=0.000", "a.mp4#t=1.000", "a.mp4#t=2.000"]

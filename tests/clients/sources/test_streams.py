@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.rtsp_camera import RtspCamera
-from clients.sources import live
-from clients.sources.source import Gap, Shot
-from clients.sources.streams import without_backlog
+from parkfed.clients.sources import live
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.sources.streams import without_backlog
 from parkfed.errors import ParkfedError
 from tests.clients.sources.footage import (
     LEFT_HALF,
@@ -30,14 +30,14 @@ def camera():
 @needs_mediamtx
 def test_a_camera_that_dies_gives_gaps_and_may_come_back_at_another_size(camera, read, capfd):
     reader = read(camera.url, masks=[LEFT_HALF])
-    before = reader.next(Shot)
+    before = reader.next(Frame)
     camera.stop()
     for _ in range(2):
         reader.next(Gap, lambda gap: "Connection refused" in gap.reason)
     camera.start((128, 72))
-    after = reader.next(Shot)
+    after = reader.next(Frame)
     assert (before.pixels.shape, after.pixels.shape) == ((48, 64, 3), (72, 128, 3))
-    assert all(has_only_its_left_half_black(s) for s in reader.seen if isinstance(s, Shot))
+    assert all(has_only_its_left_half_black(s) for s in reader.seen if isinstance(s, Frame))
     gaps = [item for item in reader.seen if isinstance(item, Gap)]
     assert camera.password not in repr((gaps, capfd.readouterr()))
 
@@ -46,18 +46,18 @@ def test_a_camera_that_dies_gives_gaps_and_may_come_back_at_another_size(camera,
 def test_a_camera_that_stalls_is_connected_to_again(camera, read, monkeypatch):
     monkeypatch.setattr(live, "TIMEOUT", 1)
     reader = read(camera.url)
-    reader.next(Shot)
+    reader.next(Frame)
     camera.server.send_signal(signal.SIGSTOP)
     reader.next(Gap)
     camera.server.send_signal(signal.SIGCONT)
-    reader.next(Shot)
+    reader.next(Frame)
 
 
 @needs_mediamtx
 def test_a_slow_reader_skips_what_it_missed(read):
     with RtspCamera([numbered(0)] * 100, rate=25) as camera:
         reader = read(camera.url)
-        reader.next(Shot)
+        reader.next(Frame)
         sent = camera.frames_sent
         reader.wait_until(lambda: camera.frames_sent > sent + 30)
         camera.stop()
@@ -69,7 +69,7 @@ def test_a_slow_reader_skips_what_it_missed(read):
 @needs_mediamtx
 def test_the_frames_are_the_cameras(camera, read):
     reader = read(camera.url)
-    assert len({number_of(reader.next(Shot)) for _ in range(10)} & set(range(20))) > 1
+    assert len({number_of(reader.next(Frame)) for _ in range(10)} & set(range(20))) > 1
 
 
 @needs_mediamtx
@@ -81,16 +81,16 @@ def test_a_wrong_password_is_named_and_not_shown(camera, read, capfd):
 
 @needs_mediamtx
 def test_a_stream_with_too_many_pixels_is_refused(camera, read, monkeypatch):
-    monkeypatch.setattr("parkfed.videos.MAX_PIXELS", 1000)
-    assert "over 1,000 pixels" in read(camera.url).next((Shot, Gap)).reason
+    monkeypatch.setattr("parkfed.media.videos.MAX_PIXELS", 1000)
+    assert "over 1,000 pixels" in read(camera.url).next((Frame, Gap)).reason
 
 
 @needs_mediamtx
 def test_rtsps_needs_a_trusted_certificate(read, certificate, monkeypatch):
     with RtspCamera(FRAMES, rate=25, tls=certificate) as camera:
-        assert "certificate" in read(camera.url).next((Shot, Gap)).reason
+        assert "certificate" in read(camera.url).next((Frame, Gap)).reason
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
-        read(camera.url).next(Shot)
+        read(camera.url).next(Frame)
 
 
 def test_a_device_that_is_no_camera_gives_gaps(read):

@@ -13,10 +13,10 @@ from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
 
-from clients.sources import live
-from clients.sources.source import Gap, Shot
-from clients.sources.web_bodies import Body
-from parkfed.frames import read_frame
+from parkfed.clients.sources import live
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.sources.web_cameras import Body
+from parkfed.media.frames import read_frame
 from tests.clients.sources.footage import LEFT_HALF, has_only_its_left_half_black, jpeg, number_of
 
 PASSWORD = "p@s:s/w#rd"
@@ -97,7 +97,7 @@ def digest(request):
 
 def test_a_snapshot_is_fetched_only_when_it_is_wanted(serve, read):
     reader = read(serve(snapshot).url, interval=0.2, masks=[LEFT_HALF])
-    shots = [reader.next(Shot) for _ in range(3)]
+    shots = [reader.next(Frame) for _ in range(3)]
     assert list(map(number_of, shots)) == [1, 2, 3]
     assert all(later.time - earlier.time >= 0.2 for earlier, later in pairwise(shots))
     assert all(map(has_only_its_left_half_black, shots))
@@ -109,8 +109,8 @@ def test_a_snapshot_is_fetched_only_when_it_is_wanted(serve, read):
 def test_it_logs_in_the_safest_way_that_the_camera_offers(serve, read, answer, scheme):
     server = serve(answer)
     reader = read(server.url)
-    reader.next(Shot)
-    reader.next(Shot)
+    reader.next(Frame)
+    reader.next(Frame)
     logins = [headers["Authorization"] for headers in server.requests]
     assert {login.split()[0] for login in logins if login} == {scheme}
     gap = read(server.url.replace(PASSWORD, "wrong")).next(Gap)
@@ -140,15 +140,15 @@ def test_it_contacts_neither_a_proxy_nor_where_it_is_redirected(serve, read, mon
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", address)
     camera = serve(lambda request: request.reply(status=302, headers=[("Location", address)]))
-    assert "302 Found" in read(camera.url).next((Shot, Gap)).reason
+    assert "302 Found" in read(camera.url).next((Frame, Gap)).reason
     assert other.requests == []
 
 
 def test_https_needs_a_trusted_certificate(serve, read, certificate, monkeypatch):
     url = serve(snapshot, certificate).url
-    assert "certificate" in read(url).next((Shot, Gap)).reason
+    assert "certificate" in read(url).next((Frame, Gap)).reason
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
-    read(url).next(Shot)
+    read(url).next(Frame)
 
 
 def endless(request):
@@ -178,19 +178,19 @@ def trickle(request):
 )
 def test_a_fault_gives_gaps_until_it_is_over(serve, read, monkeypatch, fault, limits, reason):
     for name, value in limits.items():
-        monkeypatch.setattr(f"clients.sources.{name}", value)
+        monkeypatch.setattr(f"parkfed.clients.sources.{name}", value)
     server = serve(fault)
     reader = read(server.url)
     for _ in range(2):
         reader.next(Gap, lambda gap: reason in gap.reason)
     server.answer = lambda request: request.reply(jpeg(2, (96, 64)))
-    assert reader.next(Shot, lambda shot: number_of(shot) == 2).pixels.shape == (64, 96, 3)
+    assert reader.next(Frame, lambda shot: number_of(shot) == 2).pixels.shape == (64, 96, 3)
 
 
 def test_a_stall_gives_gaps_before_the_connection_times_out(serve, read, monkeypatch):
     monkeypatch.setattr(live, "_PATIENCE", 0.1)
     reader = read(serve(stall).url)
-    reader.next(Shot)
+    reader.next(Frame)
     assert "is silent" in reader.next(Gap).reason
 
 
@@ -200,10 +200,10 @@ def test_a_reader_that_was_away_does_not_blame_the_camera(serve, read, monkeypat
         snapshot(request)
 
     reader = read(serve(slow_snapshot).url)
-    reader.next(Shot)
+    reader.next(Frame)
     an_hour_on = SimpleNamespace(time=time.time, monotonic=lambda: time.monotonic() + 3600)
     monkeypatch.setattr(live, "time", an_hour_on)
-    assert isinstance(next(reader.items), Shot)
+    assert isinstance(next(reader.items), Frame)
 
 
 def test_the_pauses_between_attempts_grow(serve, read):
@@ -223,17 +223,17 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_other_is_decoded(serve, read
             request.wfile.write(part(picture))
 
     monkeypatch.setattr(
-        "clients.sources.web_cameras.read_frame",
+        "parkfed.clients.sources.web_cameras.read_frame",
         lambda picture: decoded.append(picture) or read_frame(picture),
     )
     server = serve(stream)
     reader = read(server.url)
     pictures.put(jpeg(0))
-    reader.next(Shot)
+    reader.next(Frame)
     for picture in [*map(jpeg, range(1, 10)), None]:
         pictures.put(picture)
     reader.wait_until(lambda: len(server.requests) == 2)  # so it has read to the first one's end
-    assert number_of(reader.next(Shot)) == 9
+    assert number_of(reader.next(Frame)) == 9
     assert decoded == [jpeg(0), jpeg(9)]
     pictures.put(None)
 

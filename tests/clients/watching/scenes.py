@@ -6,11 +6,11 @@ import av
 import cv2
 import numpy as np
 
-from parkfed.config import StudentConfig
-from parkfed.slots import Slots
-from parkfed.spotter import Spotter
+from parkfed.analyser import FrameAnalyser
+from parkfed.config.recipe import StudentConfig
+from parkfed.slots.outlines import Slots
 from parkfed.student.predictor import Predictor
-from parkfed.student.runtimes import StudentCard
+from parkfed.student.spec import StudentCard
 
 SIZE_WH = (320, 240)
 LEFTS = {"A": 30, "B": 130, "C": 230}
@@ -44,7 +44,7 @@ def student(slots=None, *, misses=lambda: False):
         return np.array(rows, np.float32).reshape(-1, 5).T
 
     card = StudentCard(class_names=["car"], image_size=320, stride=16)
-    return Spotter(Predictor(card, lambda _: run), StudentConfig(), slots)
+    return FrameAnalyser(Predictor(card, lambda _: run), StudentConfig(), slots)
 
 
 def through_h264(frames, **options):

@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from clients.watching.change import ChangeDetector, cells_of
+from parkfed.clients.watching.change import ChangeDetector, cells_of
 from tests.clients.watching.scenes import noisy, scene, through_h264
 
 

@@ -5,16 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clients.watching import mqtt
-from clients.watching.mqtt import MqttPublisher
-from clients.watching.sighting import Sighting
-from clients.watching.topics import Topics
+from parkfed.clients.watching import mqtt
+from parkfed.clients.watching.mqtt import MqttPublisher, Topics
+from parkfed.clients.watching.observation import Observation
 from parkfed.errors import ParkfedError
-from parkfed.fleet.addresses import free_port
+from parkfed.protocol.addresses import free_port
 from tests.certificates import self_signed
 from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
-TWO_SLOTS = Sighting(0, "ok", 1, {"A": "taken", "B": "free"})
+TWO_SLOTS = Observation(0, "ok", 1, {"A": "taken", "B": "free"})
 SHOWN = {"Picture": "ok", "Vehicles": "1", "Free spaces": "1", "Slot A": "taken", "Slot B": "free"}
 AVAILABILITY = "parkfed/north/availability"
 
@@ -73,7 +72,7 @@ def test_only_changes_are_sent_and_unknown_is_never_free(broker, listener):
         wait_until(lambda: shown(listener) == SHOWN)
         for _ in range(20):
             publisher.publish(TWO_SLOTS)
-        publisher.publish(Sighting(1, "black", None, {"A": "unknown", "B": "unknown"}))
+        publisher.publish(Observation(1, "black", None, {"A": "unknown", "B": "unknown"}))
         wait_until(lambda: shown(listener) == dict.fromkeys(SHOWN, "None") | {"Picture": "black"})
     assert listener.heard.count("parkfed/north/slots/B") == 2
 
@@ -88,15 +87,17 @@ def test_home_assistants_birth_brings_everything_again(broker, listener):
 
 
 def test_removed_slots_are_withdrawn_but_not_for_want_of_a_student(broker, listener):
-    def run(sighting, condition):
+    def run(observation, condition):
         with MqttPublisher(broker.url, "north") as publisher:
-            publisher.publish(sighting)
+            publisher.publish(observation)
             wait_until(condition)
 
     run(TWO_SLOTS, lambda: shown(listener) == SHOWN)
     unknown = dict.fromkeys(SHOWN, "None") | {"Picture": "ok"}
-    run(Sighting(0, "ok", None, {}), lambda: shown(listener) == unknown)
-    run(Sighting(0, "ok", 0, {"A": "free"}), lambda: not re.search("slots.B", str(listener.held)))
+    run(Observation(0, "ok", None, {}), lambda: shown(listener) == unknown)
+    run(
+        Observation(0, "ok", 0, {"A": "free"}), lambda: not re.search("slots.B", str(listener.held))
+    )
     wait_until(lambda: shown(listener)["Slot A"] == "free")
 
 
@@ -105,7 +106,7 @@ def test_a_broker_that_was_away_gets_only_the_latest(broker, warnings):
         for outage in (1, 2):
             wait_until(lambda outage=outage: len(warnings) == outage)
             for count in range(2, 500):
-                publisher.publish(Sighting(0, "ok", count, {}))
+                publisher.publish(Observation(0, "ok", count, {}))
             publisher.publish(TWO_SLOTS)
             with broker.running(), broker.listening() as listener:
                 wait_until(lambda: shown(listener) == SHOWN)
@@ -145,7 +146,7 @@ def test_a_bad_address_is_refused_and_not_shown(url):
 def test_odd_names_stay_text(broker, listener):
     names = ["a/b", "a+b", "a#b", "a b", "a_b", "a_2fb", "é", "{{ 1 }}"]
     with MqttPublisher(broker.url, "Cour #1/é+") as publisher:
-        publisher.publish(Sighting(0, "ok", 0, dict.fromkeys(names, "free")))
+        publisher.publish(Observation(0, "ok", 0, dict.fromkeys(names, "free")))
         wait_until(lambda: all(shown(listener).get(f"Slot {name}") == "free" for name in names))
     assert {entity["device"]["name"] for entity in entities(listener.held)} == {"Cour #1/é+"}
 
@@ -154,7 +155,7 @@ def test_odd_names_stay_text(broker, listener):
 def test_no_two_names_share_a_topic_or_an_id(pairs):
     messages = {}
     for camera, slot in pairs:
-        messages |= Topics(camera).messages(Sighting(0, "ok", 0, {slot: "free"}))
+        messages |= Topics(camera).messages(Observation(0, "ok", 0, {slot: "free"}))
     assert all(re.fullmatch(r"[\w/-]+", topic, re.ASCII) for topic in messages)
     slots = [entity for entity in entities(messages) if "payload_on" in entity]
     assert len({each["unique_id"] for each in slots}) == len(pairs)

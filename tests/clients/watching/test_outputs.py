@@ -4,15 +4,13 @@ import av
 import numpy as np
 import pytest
 
-from clients.sources.source import Gap, Shot
-from clients.watching.annotation import SLOT_COLOURS, annotate
-from clients.watching.outputs import Outputs
-from clients.watching.picture_folder import PictureFolder
-from clients.watching.sighting import Sighting
-from clients.watching.video_file import VideoFile
-from clients.watching.watcher import Watcher
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.watching.annotation import SLOT_COLOURS, annotate
+from parkfed.clients.watching.observation import Observation
+from parkfed.clients.watching.outputs import Outputs, PictureFolder, VideoFile
+from parkfed.clients.watching.watcher import Watcher
+from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
-from parkfed.watch_config import WatchConfig
 from tests.clients.watching.scenes import LEFTS, scene, slots_named, student
 
 
@@ -23,7 +21,7 @@ def sizes_in(video):
 
 def test_slots_are_drawn_in_their_colours_at_the_frames_scale():
     pixels, states = scene("A", (640, 480)), {"A": "taken", "B": "free", "C": "unknown"}
-    drawn = annotate(pixels, Sighting(0, "ok", 1, states), slots_named())
+    drawn = annotate(pixels, Observation(0, "ok", 1, states), slots_named())
     for name, state in states.items():
         assert tuple(drawn[200, 2 * LEFTS[name] + 40]) == SLOT_COLOURS[state]
     assert np.array_equal(pixels, scene("A", (640, 480)))
@@ -35,7 +33,7 @@ def test_every_output_goes_on_through_gaps_and_other_sizes(tmp_path, capsys):
     with Outputs() as outputs:
         outputs.add_video(tmp_path / "new/a.mp4")
         outputs.add_pictures(tmp_path / "pictures", "rtsp://camera/live")
-        for item in (Gap(0, "Away."), Shot(odd, 1, "a.jpg"), Gap(2, "Away."), Shot(wide, 3)):
+        for item in (Gap(0, "Away."), Frame(odd, 1, "a.jpg"), Gap(2, "Away."), Frame(wide, 3)):
             outputs.send(item, watcher.see(item), watcher.slots)
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert [line["free"] for line in lines] == [None, 2, None, None]

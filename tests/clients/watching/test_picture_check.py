@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from clients.watching.change import cells_of
-from clients.watching.picture_check import PictureCheck
+from parkfed.clients.watching.change import cells_of
+from parkfed.clients.watching.picture_check import PictureCheck
 from tests.clients.watching.scenes import noisy, scene, through_h264
 
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from parkfed.watch_config import WatchConfig
+from parkfed.config.watch import WatchConfig
 
 
 def test_the_settings_table_is_the_schema():

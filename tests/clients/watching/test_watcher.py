@@ -5,9 +5,9 @@ from itertools import count, groupby
 import numpy as np
 import pytest
 
-from clients.sources.source import Gap, Shot
-from clients.watching.watcher import Watcher
-from parkfed.watch_config import WatchConfig
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.watching.watcher import Watcher
+from parkfed.config.watch import WatchConfig
 from tests.clients.watching.scenes import scene, slots_named, student
 
 BLACK = np.zeros_like(scene())
@@ -16,8 +16,8 @@ BLACK = np.zeros_like(scene())
 class Feed:
     """Shows a watcher frames at an even pace. None is a gap."""
 
-    def __init__(self, spotter, seconds_apart=1, **settings):
-        self.watcher = Watcher(WatchConfig(**settings), spotter)
+    def __init__(self, analyser, seconds_apart=1, **settings):
+        self.watcher = Watcher(WatchConfig(**settings), analyser)
         self._numbers, self._seconds_apart = count(), seconds_apart
 
     def __call__(self, pixels, frames=1):
@@ -28,12 +28,14 @@ class Feed:
             return self.watcher.see(Gap(number * self._seconds_apart, "No answer."))
         alive = pixels.copy()
         alive[0, :16, 2] ^= np.unpackbits(np.array([number], np.uint16).view(np.uint8))
-        return self.watcher.see(Shot(alive, number * self._seconds_apart))
+        return self.watcher.see(Frame(alive, number * self._seconds_apart))
 
 
-def story(sightings):
+def story(observations):
     """Each count and the slots' initials, without repeats."""
-    told = ((each.count, "".join(state[0] for state in each.slots.values())) for each in sightings)
+    told = (
+        (each.count, "".join(state[0] for state in each.slots.values())) for each in observations
+    )
     return [what for what, _ in groupby(told)]
 
 
@@ -61,9 +63,9 @@ def test_with_no_settling_or_sparse_frames_each_is_believed(seconds_apart, settl
 def test_a_missed_detection_is_not_reused_until_it_is_believed():
     looks = count()
     feed = Feed(student(slots_named(), misses=lambda: next(looks) == 1))
-    sightings = feed(scene("A"), 70)
-    assert story(sightings) == [(1, "tff")]
-    assert [each.time for each in sightings if each.computed] == [0, 30, 31, 61]
+    observations = feed(scene("A"), 70)
+    assert story(observations) == [(1, "tff")]
+    assert [each.time for each in observations if each.computed] == [0, 30, 31, 61]
 
 
 def test_cars_that_the_student_loses_in_the_dark_stay_until_they_leave(feed):
@@ -95,9 +97,11 @@ def test_a_slot_in_the_dark_is_unknown_until_it_is_well_lit(feed):
         pixels[90:150, 120:200] = level
         return pixels
 
-    sightings = [each for level in (20, 7, 2, 7, 5, 7, 20) for each in feed(with_b_at(level), 20)]
-    assert story(sightings) == [(1, "tff"), (1, "tuf"), (1, "tff")]
-    assert {each.free for each in sightings} == {1, 2}
+    observations = [
+        each for level in (20, 7, 2, 7, 5, 7, 20) for each in feed(with_b_at(level), 20)
+    ]
+    assert story(observations) == [(1, "tff"), (1, "tuf"), (1, "tff")]
+    assert {each.free for each in observations} == {1, 2}
 
 
 def test_in_the_same_light_the_student_is_believed_in_the_end():
@@ -107,30 +111,30 @@ def test_in_the_same_light_the_student_is_believed_in_the_end():
 
 
 def test_a_car_is_looked_at_in_its_first_frame(feed):
-    sightings = feed(scene(), 3) + feed(scene("C"))
-    assert [each.computed for each in sightings] == [True, False, False, True]
+    observations = feed(scene(), 3) + feed(scene("C"))
+    assert [each.computed for each in observations] == [True, False, False, True]
 
 
 @pytest.mark.parametrize(("pixels", "state"), [(BLACK, "black"), (None, "missing")])
 def test_no_picture_is_unknown_and_never_free(feed, pixels, state):
-    *_, last = sightings = feed(scene("A")) + feed(pixels)
-    assert story(sightings) == [(1, "tff"), (None, "uuu")]
+    *_, last = observations = feed(scene("A")) + feed(pixels)
+    assert story(observations) == [(1, "tff"), (None, "uuu")]
     assert (last.picture_state, last.free, last.to_json()["boxes"]) == (state, None, [])
 
 
 def test_a_frozen_picture_is_unknown(feed):
-    _, frozen = (feed.watcher.see(Shot(scene("A"), time)) for time in (0, 120))
+    _, frozen = (feed.watcher.see(Frame(scene("A"), time)) for time in (0, 120))
     assert (frozen.picture_state, story([frozen])) == ("frozen", [(None, "uuu")])
 
 
 @pytest.mark.parametrize(("seconds", "after"), [(2, (1, "tff")), (60, (2, "ftt"))])
 def test_states_outlast_a_blink_but_not_an_outage(feed, seconds, after):
-    sightings = feed(scene("A")) + feed(None, seconds) + feed(scene("BC"))
-    assert story(sightings)[-1] == after
+    observations = feed(scene("A")) + feed(None, seconds) + feed(scene("BC"))
+    assert story(observations)[-1] == after
 
 
 def test_a_clock_that_is_set_back_stops_nothing(feed):
-    feed.watcher.see(Shot(scene("A"), 1e9))
+    feed.watcher.see(Frame(scene("A"), 1e9))
     assert story(feed(scene("B"), 16)) == [(1, "tff"), (1, "ftf")]
 
 
@@ -152,10 +156,10 @@ def test_slots_from_a_larger_frame_of_no_stated_size_are_reported():
 
 def test_with_no_student_the_picture_is_still_judged():
     feed = Feed(None)
-    sightings = feed(scene("A")) + feed(BLACK) + feed(None)
-    assert [each.picture_state for each in sightings] == ["ok", "black", "missing"]
+    observations = feed(scene("A")) + feed(BLACK) + feed(None)
+    assert [each.picture_state for each in observations] == ["ok", "black", "missing"]
     feed.watcher.use(student(slots_named()))
-    assert story(sightings + feed(scene("A"))) == [(None, ""), (1, "tff")]
+    assert story(observations + feed(scene("A"))) == [(None, ""), (1, "tff")]
 
 
 def test_a_new_student_looks_at_once_and_inherits_the_slots_of_the_same_name():

@@ -6,13 +6,13 @@ import pytest
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from orchestrator.deployment import units
-from orchestrator.deployment.authority import Authority, is_due
-from orchestrator.deployment.enrolment import renew, revoke
 from parkfed.errors import ParkfedError
-from parkfed.fleet.bundle import Bundle
-from parkfed.fleet.keys import public_pem
-from parkfed.fleet.protocol import RefusedError
+from parkfed.orchestrator.deployment import systemd_units
+from parkfed.orchestrator.deployment.authority import Authority, is_due
+from parkfed.orchestrator.deployment.enrolment import renew, revoke
+from parkfed.protocol.bundle import Bundle
+from parkfed.protocol.keys import public_pem
+from parkfed.protocol.version import RefusedError
 from tests.fleet.harness import GUIDE
 
 EXAMPLE = re.search(r"```yaml\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
@@ -27,7 +27,7 @@ def test_the_guide_s_fleet_file(make_fleet):
     south = Bundle.open(fleet.bundle("south").folder)
     assert south.identity().server == "parking.example.org:8443"
     assert len(south.settings().masks[0]) == 4
-    assert fleet.charter().recipe.oracle.address == "parking.example.org:50051"
+    assert fleet.manifest().recipe.oracle.address == "parking.example.org:50051"
     assert "secret" not in "".join(file.read_text() for file in south.folder.iterdir())
 
 
@@ -36,7 +36,7 @@ def test_the_guide_s_fleet_file(make_fleet):
     [
         EXAMPLE.replace("\n", "\r\n").encode("utf-8-sig"),
         EXAMPLE.encode("utf-16"),
-        EXAMPLE.replace("\n", "  \n\n").replace("parking.", "Parking.").encode(),
+        EXAMPLE.replace("\n", "  \n\n").replace("parking.", "SlotMatches.").encode(),
     ],
 )
 def test_a_fleet_file_as_windows_saves_it(make_fleet, saved):
@@ -51,7 +51,7 @@ def test_names_stay_text(make_fleet):
 
 
 def test_a_path_stays_one_argument_in_the_server_s_unit(tmp_path):
-    assert f' serve "{tmp_path}/a \\"b\\" 5%% $$HOME"\n' in units.server_unit(
+    assert f' serve "{tmp_path}/a \\"b\\" 5%% $$HOME"\n' in systemd_units.server_unit(
         tmp_path / 'a "b" 5% $HOME'
     )
 
@@ -112,7 +112,7 @@ def test_init_again_adds_cameras_and_keeps_keys(make_fleet):
     shutil.rmtree(fleet.bundle("north").folder)
     make_fleet(cameras={"north": "/moved", "east": "/east"})
     assert fleet.cameras() == ["east", "north", "south"]
-    assert fleet.charter().roster.admit(north).name == "north"
+    assert fleet.manifest().roster.admit(north).name == "north"
     assert fleet.bundle("north").settings().source == "/moved"
     assert fleet.bundle("east").authority_file.read_text() == authority
 
@@ -126,9 +126,9 @@ def test_a_revoked_key_stays_out_when_its_camera_gets_another(make_fleet):
         revoke(fleet, "north")
     make_fleet()
     renew(fleet)
-    assert fleet.charter().roster.admit(key_of(fleet, "north")).name == "north"
+    assert fleet.manifest().roster.admit(key_of(fleet, "north")).name == "north"
     with pytest.raises(RefusedError, match="was revoked"):
-        fleet.charter().roster.admit(stolen)
+        fleet.manifest().roster.admit(stolen)
 
 
 @pytest.mark.parametrize("name", ["key.pem", "ca.pem", "ca-key.pem"])

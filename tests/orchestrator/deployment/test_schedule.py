@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator.deployment.schedule import Schedule
-from parkfed.fleet.reports import CameraReport
+from parkfed.orchestrator.deployment.schedule import Schedule
+from parkfed.protocol.reports import CameraReport
 
 NOW, HOUR = 1e6, 3600
 READY, GATHERING = CameraReport(release="", ready=True), CameraReport(release="")
@@ -22,29 +22,33 @@ ASKING = CameraReport(release="", ready=True, wants_training=True)
 def test_a_run_starts_when_it_is_due_or_asked_for(make_fleet, hours_ago, north, starts):
     last = hours_ago and NOW - hours_ago * HOUR
     obstacle = Schedule().obstacle(
-        NOW, last, make_fleet().charter(), {"north": north, "south": READY}
+        NOW, last, make_fleet().manifest(), {"north": north, "south": READY}
     )
     assert (obstacle is None) == starts
 
 
 def test_it_waits_for_the_quorum_and_then_a_minute_for_the_rest(make_fleet):
-    schedule, charter = Schedule(), make_fleet().charter()
-    assert "0 have frames enough" in schedule.obstacle(NOW, None, charter, {"north": GATHERING})
-    assert "a minute" in schedule.obstacle(NOW + 100, None, charter, {"north": READY})
-    assert schedule.obstacle(NOW + 161, None, charter, {"north": READY}) is None
+    schedule, manifest = Schedule(), make_fleet().manifest()
+    assert "0 have frames enough" in schedule.obstacle(NOW, None, manifest, {"north": GATHERING})
+    assert "a minute" in schedule.obstacle(NOW + 100, None, manifest, {"north": READY})
+    assert schedule.obstacle(NOW + 161, None, manifest, {"north": READY}) is None
 
 
 def test_a_camera_that_asks_in_vain_waits_ever_longer(make_fleet):
-    schedule, charter, both = Schedule(), make_fleet().charter(), {"north": ASKING, "south": READY}
+    schedule, manifest, both = (
+        Schedule(),
+        make_fleet().manifest(),
+        {"north": ASKING, "south": READY},
+    )
     for hours in (1, 2, 4):
         schedule.note_success(both)
-        assert schedule.obstacle(NOW, NOW - hours * HOUR + 1, charter, both)
-        assert schedule.obstacle(NOW, NOW - hours * HOUR, charter, both) is None
+        assert schedule.obstacle(NOW, NOW - hours * HOUR + 1, manifest, both)
+        assert schedule.obstacle(NOW, NOW - hours * HOUR, manifest, both) is None
 
 
 def test_failures_back_off(make_fleet):
-    schedule, charter, both = Schedule(), make_fleet().charter(), {"north": READY, "south": READY}
+    schedule, manifest, both = Schedule(), make_fleet().manifest(), {"north": READY, "south": READY}
     for pause in (10, 20, 40):
         schedule.note_failure(NOW)
-        assert schedule.obstacle(NOW + pause - 1, None, charter, both)
-        assert schedule.obstacle(NOW + pause, None, charter, both) is None
+        assert schedule.obstacle(NOW + pause - 1, None, manifest, both)
+        assert schedule.obstacle(NOW + pause, None, manifest, both) is None

@@ -7,17 +7,17 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from PIL import ExifTags, Image
 
-from orchestrator.oracle import labeller
-from orchestrator.oracle.server import OracleService, serve
-from orchestrator.oracle.teacher import Candidates, class_members
-from orchestrator.oracle.tiles import cover
-from parkfed.config import Recipe, TilesConfig
+from parkfed.config.loading import changed
+from parkfed.config.recipe import Recipe, TilesConfig
 from parkfed.errors import ParkfedError
-from parkfed.frames import UnreadableFrameError
-from parkfed.oracle.client import connect
-from parkfed.oracle.protocol import SERVICE_NAME
-from parkfed.recipes import changed
-from simulations.datasets.rendered import RenderedCarPark
+from parkfed.media.frames import UnreadableFrameError
+from parkfed.orchestrator.oracle import labeller
+from parkfed.orchestrator.oracle.server import OracleService, serve
+from parkfed.orchestrator.oracle.teacher import Candidates, class_members
+from parkfed.orchestrator.oracle.tiles import cover
+from parkfed.protocol.oracle.client import connect
+from parkfed.protocol.oracle.encoding import SERVICE_NAME
+from parkfed.simulations.datasets.rendered import RenderedCarPark
 
 BOX = [10, 20, 30, 36]
 

@@ -5,10 +5,10 @@ import torch
 import transformers
 from ultralytics.nn.tasks import DetectionModel, RTDETRDetectionModel, SegmentationModel
 
-from orchestrator.oracle.labeller import Labeller, fingerprint
-from orchestrator.oracle.loading import load_teacher
-from parkfed.config import OracleConfig
+from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError
+from parkfed.orchestrator.oracle.labeller import Labeller, fingerprint
+from parkfed.orchestrator.oracle.loading import load_teacher
 from parkfed.student.checkpoints import save_network
 
 NAMES = {0: "person", 1: "car", 2: "truck"}
@@ -72,7 +72,9 @@ def own_cache(tmp_path, monkeypatch):
 def test_a_transformers_teacher_agrees_with_its_own_pipeline(
     model, exclusive, request, monkeypatch
 ):
-    monkeypatch.setattr("orchestrator.oracle.transformers_teacher.has_bfloat16", lambda _: False)
+    monkeypatch.setattr(
+        "parkfed.orchestrator.oracle.transformers_teacher.has_bfloat16", lambda _: False
+    )
     folder, flat = request.getfixturevalue(model), np.full_like(PIXELS, (200, 90, 30))
     teacher = load_teacher(config_of(folder))
     found = teacher.look(flat, None)
@@ -115,7 +117,7 @@ def test_an_ultralytics_teachers_boxes_are_not_rounded_by_bfloat16(tmp_path, mon
     save_network(DetectionModel("yolov8n.yaml", nc=3, verbose=False), 640, tmp_path / "teacher.pt")
     boxes, strip = [], np.zeros((32, 640, 3), np.uint8)
     for has_it in (lambda _: False, lambda _: True):
-        monkeypatch.setattr("orchestrator.oracle.ultralytics_teacher.has_bfloat16", has_it)
+        monkeypatch.setattr("parkfed.orchestrator.oracle.ultralytics_teacher.has_bfloat16", has_it)
         boxes.append(load_teacher(config_of(tmp_path / "teacher.pt")).look(strip, None).xyxy)
     assert np.abs(boxes[0] - boxes[1])[:, ::2].max() * 640 < 0.1
 

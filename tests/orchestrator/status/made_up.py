@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import yaml
 from PIL import Image
 
-from orchestrator.deployment.enrolment import init_fleet
-from orchestrator.history import History
-from orchestrator.run_folder import RunFolder
-from orchestrator.status.records import Records
-from parkfed.config import Recipe
-from parkfed.files import write_atomically
-from parkfed.fleet.reports import CameraReport, Fault, StudentVersion
+from parkfed.config.recipe import Recipe
+from parkfed.orchestrator.deployment.enrolment import init_fleet
+from parkfed.orchestrator.rounds.history import History
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.orchestrator.status.records import Records
+from parkfed.protocol.reports import CameraReport, Fault, StudentVersion
+from parkfed.storage.files import write_atomically
 from tests.simulations.report.made_up import summary
 
 NOON = datetime(2030, 5, 1, 12, tzinfo=UTC)

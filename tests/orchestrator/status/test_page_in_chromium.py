@@ -7,7 +7,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from orchestrator.status.app import build_status_app
+from parkfed.orchestrator.status.app import build_status_app
 from tests.orchestrator.status.made_up import HTML, Fleet, fault, jpeg, report, student
 
 CHROMIUM = shutil.which("chromium")

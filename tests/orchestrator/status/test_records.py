@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from orchestrator.status.records import DAYS_KEPT, ONLINE_SECONDS, Records
 from parkfed.errors import ParkfedError
+from parkfed.orchestrator.status.records import DAYS_KEPT, ONLINE_SECONDS, Records
 from tests.orchestrator.status.made_up import Clock, report
 
 ADD_PICTURES = """
 import resource, sys
 from pathlib import Path
-from orchestrator.status.records import Records
-from parkfed.fleet.reports import CameraReport
+from parkfed.orchestrator.status.records import Records
+from parkfed.protocol.reports import CameraReport
 
 file, camera, room = sys.argv[1:]
 records = Records(Path(file))

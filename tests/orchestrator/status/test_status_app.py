@@ -6,10 +6,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 
-from orchestrator.deployment.enrolment import revoke
-from orchestrator.status.app import build_status_app
 from parkfed.errors import ParkfedError
-from parkfed.files import write_atomically
+from parkfed.orchestrator.deployment.enrolment import revoke
+from parkfed.orchestrator.status.app import build_status_app
+from parkfed.storage.files import write_atomically
 from tests.orchestrator.status.made_up import HTML, Fleet, fault, report, student
 
 PASSWORD = "pässword:1"

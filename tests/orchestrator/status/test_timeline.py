@@ -1,7 +1,7 @@
 import pytest
 
-from orchestrator.status.records import Records
-from orchestrator.status.timeline import Span, read_timeline
+from parkfed.orchestrator.status.records import Records
+from parkfed.orchestrator.status.timeline import Span, read_timeline
 from tests.orchestrator.status.made_up import Clock, report
 
 

@@ -5,15 +5,15 @@ from safetensors.numpy import save_file
 from ultralytics import YOLO
 from ultralytics.nn.tasks import DetectionModel
 
-from clients.optimiser import Optimiser
-from parkfed.config import StudentConfig
+from parkfed.clients.training.distillation import Optimiser
+from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.student import checkpoints
 from parkfed.student.checkpoints import load_network, save_network
 from parkfed.student.network import build_network, get_weights, set_weights, to_batch
-from parkfed.student.origin import starting_student
 from parkfed.student.split import SplitStudent
+from parkfed.student.starting import starting_student
 
 CPU = torch.device("cpu")
 IMAGES = np.random.default_rng(0).integers(0, 256, (2, 64, 96, 3), np.uint8)
@@ -54,15 +54,15 @@ def coco(tmp_path_factory):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_student_learns_and_is_the_same_split_whole_and_saved(scratch, frozen, tmp_path):
-    blueprint, weights = scratch
-    blueprint = blueprint.model_copy(update={"frozen_layers": frozen * blueprint.body_layers})
-    student = SplitStudent(blueprint, weights, CPU)
+    spec, weights = scratch
+    spec = spec.model_copy(update={"frozen_layers": frozen * spec.body_layers})
+    student = SplitStudent(spec, weights, CPU)
     losses = train(student, TARGETS, 6)
     assert losses[-1] < losses[0]
     trained = student.trained_weights()
     assert ("model.0.conv.weight" in trained) != frozen
 
-    network = build_network(blueprint).eval()
+    network = build_network(spec).eval()
     set_weights(network, weights | trained)
     save_network(network, 96, tmp_path / "student.pt")
     plain = YOLO(tmp_path / "student.pt")
@@ -90,24 +90,24 @@ def test_a_copy_trains_on_empty_frames_and_leaves_the_original_alone():
 
 
 def test_the_seed_decides_the_start_and_nothing_is_frozen_from_scratch():
-    (blueprint, first), (_, again), (_, other) = start(1), start(1), start(2)
+    (spec, first), (_, again), (_, other) = start(1), start(1), start(2)
     np.testing.assert_equal(first, again)
     assert not np.array_equal(first["model.0.conv.weight"], other["model.0.conv.weight"])
-    assert blueprint.frozen_layers == 0
+    assert spec.frozen_layers == 0
 
 
 @pytest.mark.parametrize(("frozen", "count"), [("body", 22), ("backbone", 10), (3, 3)])
 def test_a_checkpoint_of_80_classes_gives_all_but_its_class_branch(coco, frozen, count):
-    blueprint, weights = start(weights=str(coco), head_width=None, frozen_layers=frozen)
+    spec, weights = start(weights=str(coco), head_width=None, frozen_layers=frozen)
     given = get_weights(load_network(str(coco), "student.weights"))
-    assert blueprint.frozen_layers == count
+    assert spec.frozen_layers == count
     assert weights["model.22.cv3.0.2.bias"].shape == (1,)
     assert all(np.array_equal(weights[n], given[n]) for n in weights if ".22.cv3." not in n)
 
 
 def test_an_earlier_student_is_taken_up_whole(tmp_path):
-    blueprint, weights = start(seed=5)
-    save_network(build_network(blueprint, 5), 96, tmp_path / "earlier.pt")
+    spec, weights = start(seed=5)
+    save_network(build_network(spec, 5), 96, tmp_path / "earlier.pt")
     save_file(weights, tmp_path / "earlier.safetensors")
     for file in ("earlier.pt", "earlier.safetensors"):
         np.testing.assert_equal(start(weights=str(tmp_path / file))[1], weights)

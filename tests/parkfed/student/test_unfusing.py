@@ -8,12 +8,12 @@ from safetensors.numpy import save_file
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import ASSETS
 
-from parkfed.config import StudentConfig
+from parkfed.config.recipe import StudentConfig
 from parkfed.errors import ParkfedError
-from parkfed.frames import find_frames, read_frame, resize
+from parkfed.media.frames import find_frames, read_frame, resize
 from parkfed.student.checkpoints import save_network
 from parkfed.student.network import build_network, get_weights, set_weights, to_batch
-from parkfed.student.origin import starting_student
+from parkfed.student.starting import starting_student
 
 CPU = torch.device("cpu")
 TINY = str(Path(__file__).parents[2] / "stored/tiny.yaml")
@@ -41,8 +41,8 @@ def fused(architecture):
 
 def student(file, **values):
     config = StudentConfig(weights=str(file), **values)
-    blueprint, weights = starting_student(config, ["vehicle"], 0)
-    network = build_network(blueprint).eval()
+    spec, weights = starting_student(config, ["vehicle"], 0)
+    network = build_network(spec).eval()
     set_weights(network, weights)
     return network
 

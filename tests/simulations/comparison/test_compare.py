@@ -2,12 +2,12 @@ import csv
 
 import pytest
 
+from parkfed.config.loading import changed
 from parkfed.errors import ParkfedError
-from parkfed.recipes import changed
-from simulations.comparison.compare import compare
-from simulations.comparison.results import Comparison
-from simulations.comparison.spreadsheet import to_csv
-from simulations.comparison.variants import folder_name, recipe_for, split_variants
+from parkfed.simulations.comparison.compare import compare
+from parkfed.simulations.comparison.results import Comparison
+from parkfed.simulations.comparison.tables import to_csv
+from parkfed.simulations.comparison.variants import folder_name, recipe_for, split_variants
 
 VARIANTS = ["local", "blend[amount=0.25]"]
 

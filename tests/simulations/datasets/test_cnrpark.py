@@ -5,10 +5,10 @@ import zipfile
 import pytest
 from PIL import Image
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.errors import ParkfedError
-from simulations.datasets import cnrpark, downloads
-from simulations.datasets.cnrpark import BOXES_ZIP, FRAMES_FOLDER, OCCUPANCY_CSV, CnrPark
+from parkfed.simulations.datasets import cnrpark, downloads
+from parkfed.simulations.datasets.cnrpark import BOXES_ZIP, FRAMES_FOLDER, OCCUPANCY_CSV, CnrPark
 
 DAYS = {"2015-11-12": "SUNNY", "2015-11-16": "OVERCAST", "2015-11-20": "RAINY"}
 EXPORTS = {

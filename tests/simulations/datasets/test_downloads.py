@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from parkfed.errors import ParkfedError
-from simulations.datasets.downloads import check_zip, download, unpack_tar, unpack_zip
+from parkfed.simulations.datasets.downloads import check_zip, download, unpack_tar, unpack_zip
 
 CONTENT = b"frame"
 

@@ -5,8 +5,8 @@ import json
 import pytest
 from PIL import Image
 
-from parkfed.config import DataConfig
-from simulations.datasets.loading import load_dataset
+from parkfed.config.recipe import DataConfig
+from parkfed.simulations.datasets.loading import load_dataset
 
 CLASSES = {"vehicle": ("car",)}
 LINES = "1 0.5 0.5 0.2 0.4\n0 0.1 0.1 0.1 0.1"

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.errors import ParkfedError
-from parkfed.frames import read_frame
-from simulations.datasets.loading import load_dataset
+from parkfed.media.frames import read_frame
+from parkfed.simulations.datasets.loading import load_dataset
 
 CLASSES = {"vehicle": ("car",)}
 SLOTS_CSV = "SlotId,X,Y,W,H\nA1,0,0,9,9\n"

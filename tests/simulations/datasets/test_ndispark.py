@@ -4,10 +4,10 @@ import shutil
 import pytest
 from PIL import Image
 
-from parkfed.config import DataConfig
+from parkfed.config.recipe import DataConfig
 from parkfed.errors import ParkfedError
-from simulations.datasets import downloads
-from simulations.datasets.ndispark import NdisPark
+from parkfed.simulations.datasets import downloads
+from parkfed.simulations.datasets.ndispark import NdisPark
 
 CLASSES = {"vehicle": ("car",)}
 PARTS = {

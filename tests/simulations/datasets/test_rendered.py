@@ -4,16 +4,16 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from parkfed.config import RenderedConfig
-from parkfed.frames import read_size_wh
-from simulations.datasets.rendered import RenderedCarPark, car_park
-from simulations.datasets.rendered.annotation import true_boxes, visible_slots
-from simulations.datasets.rendered.bodies import BODIES
-from simulations.datasets.rendered.drawing import draw_frame
-from simulations.datasets.rendered.layout import SLOTS
-from simulations.datasets.rendered.light import Light, Weather
-from simulations.datasets.rendered.scene import Car, simulate_day
-from simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint, viewpoint_of
+from parkfed.config.recipe import RenderedConfig
+from parkfed.media.frames import read_size_wh
+from parkfed.simulations.datasets.rendered import RenderedCarPark, car_park
+from parkfed.simulations.datasets.rendered.annotation import true_boxes, visible_slots
+from parkfed.simulations.datasets.rendered.bodies import BODIES
+from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.layout import SLOTS
+from parkfed.simulations.datasets.rendered.light import Light, Weather
+from parkfed.simulations.datasets.rendered.scene import Car, simulate_day
+from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint, viewpoint_of
 
 SMALL = RenderedConfig(cameras=2, train_frames=3, test_frames=2)
 DAY = list(simulate_day(16, np.random.default_rng(0)))

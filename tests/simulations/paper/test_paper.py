@@ -5,19 +5,19 @@ from statistics import fmean
 import pytest
 from typer.testing import CliRunner
 
-from commands.main import app
-from orchestrator.run_folder import RunFolder
+from parkfed.commands.main import app
+from parkfed.config.loading import changed, load_recipe
 from parkfed.errors import ParkfedError
 from parkfed.metrics import Scores
-from parkfed.recipes import changed, load_recipe
-from simulations.datasets.dataset import Split
-from simulations.datasets.loading import load_dataset
-from simulations.fine_tuning import FineTuning, fine_tune
-from simulations.paper import tables
-from simulations.paper.experiments import run_experiments
-from simulations.paper.site_teacher import training_boxes
-from simulations.paper.study import Run, Study
-from simulations.summary import CameraResult, Summary
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.datasets.dataset import Split
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.simulations.fine_tuning import FineTuning, fine_tune
+from parkfed.simulations.paper import tables
+from parkfed.simulations.paper.experiments import run_experiments
+from parkfed.simulations.paper.site_teacher import training_boxes
+from parkfed.simulations.paper.study import Run, Study
+from parkfed.simulations.scoring.summary import CameraResult, Summary
 
 SMALL = [
     "--set=data.cameras=[camera1,camera2]",

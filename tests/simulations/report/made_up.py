@@ -1,10 +1,10 @@
 """Results that nothing was trained for."""
 
-from orchestrator.history import Preparation, RoundRecord
-from parkfed.config import Recipe
+from parkfed.config.recipe import Recipe
 from parkfed.metrics import Scores
-from simulations.comparison.results import Comparison, Newcomer
-from simulations.summary import CameraResult, Summary
+from parkfed.orchestrator.rounds.history import Preparation, RoundRecord
+from parkfed.simulations.comparison.results import Comparison, Newcomer
+from parkfed.simulations.scoring.summary import CameraResult, Summary
 
 CAMERAS = ("north", "south")
 

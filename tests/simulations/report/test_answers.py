@@ -1,6 +1,6 @@
 import pytest
 
-from simulations.report.answers import answers
+from parkfed.simulations.report.answers import answers
 from tests.simulations.report import made_up
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.charts.losses import loss_curves
-from orchestrator.charts.svg import Axis
-from simulations.report.curves import accuracy_curves
+from parkfed.orchestrator.charts.losses import loss_curves
+from parkfed.orchestrator.charts.svg import Axis
+from parkfed.simulations.report.curves import accuracy_curves
 from tests.simulations.report import made_up
 
 

@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from orchestrator.run_folder import RunFolder
-from parkfed.config import Recipe
-from parkfed.files import write_atomically
-from simulations.report.comparison_report import write_comparison_report
-from simulations.report.run_report import write_run_report
-from simulations.report.sections import MAX_PICTURES
+from parkfed.config.recipe import Recipe
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.simulations.report.comparison_report import write_comparison_report
+from parkfed.simulations.report.run_report import write_run_report
+from parkfed.simulations.report.sections import MAX_PICTURES
+from parkfed.storage.files import write_atomically
 from tests.simulations.report import made_up
 
 HOSTILE = '"><script>alert(1)<b>&{{7*7}}'

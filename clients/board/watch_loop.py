@@ -1,0 +1,84 @@
+"""A board's watch: it looks at each frame with the running student, stores some, and publishes."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from threading import Event
+
+from parkfed.clients.board.board import Board
+from parkfed.clients.sources.opening import open_source
+from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.watching.mqtt import MqttPublisher
+from parkfed.clients.watching.observation import Observation
+from parkfed.clients.watching.watcher import Watcher
+from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
+
+
+@dataclass(frozen=True)
+class View:
+    """A usable frame, and what was made of it."""
+
+    shot: Frame
+    observation: Observation
+    slots: Slots | None
+    version: int | None
+
+
+class WatchLoop:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._watcher = Watcher(board.settings.watch, None, board.alignment_file)
+        self._loaded: tuple[int | None, float] = None, 0
+        self._slots: Slots | None = None
+        self.observation: Observation | None = None
+        self.view: View | None = None
+
+    @property
+    def version(self) -> int | None:
+        return self._loaded[0]
+
+    def watch(self, stop: Event) -> None:
+        board, settings = self._board, self._board.settings
+        board.store.sweep()  # frames expire even while the source cannot be opened
+        source = open_source(
+            settings.source, interval=settings.watch.interval, masks=settings.masks, follow=True
+        )
+        with MqttPublisher(settings.mqtt, board.name) if settings.mqtt else nullcontext() as mqtt:
+            try:
+                for item in source.frames(stop):
+                    if isinstance(item, Frame) and board.store.has_had(item):
+                        continue
+                    observation = self._see(item)
+                    if mqtt:
+                        mqtt.publish(observation)
+            finally:
+                self.observation = self.view = None
+
+    def take_up_changes(self) -> None:
+        """A promotion, a rollback or new slots. The old student watches until the new is warm."""
+        running, slots = self._board.students.index().running, self._board.bundle.slots_file
+        if not running:
+            return
+        wanted = running.version.number, slots.stat().st_mtime if slots.exists() else 0
+        if wanted != self._loaded:
+            analyser = self._board.analyser()
+            with self._board.faults.survived():  # a typo in the file leaves the last good slots
+                self._slots = read_slots(slots) if slots.exists() else None
+            analyser.slots = self._slots
+            if view := self.view:
+                analyser.look(view.shot.pixels)
+            self._watcher.use(analyser)
+            self._loaded = wanted
+
+    def _see(self, item: Frame | Gap) -> Observation:
+        board, version = self._board, self.version
+        self.observation = observation = self._watcher.see(item)
+        if observation.fault:
+            board.faults.note(observation.fault)
+        usable = item if isinstance(item, Frame) and observation.picture_state == "ok" else None
+        self.view = View(usable, observation, self._watcher.slots, version) if usable else None
+        with board.faults.survived():  # a full disk must not blind the camera
+            board.store.sweep()
+            if usable:
+                board.store.offer(usable)
+        return observation

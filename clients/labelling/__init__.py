@@ -1,0 +1,1 @@
+"""A camera picks a few frames and has the oracle label them."""

@@ -1,0 +1,158 @@
+"""A camera's side of a run: it gets its labels, trains each round, and hands over its student."""
+
+import threading
+import time
+import zlib
+from dataclasses import replace
+
+import numpy as np
+from flwr.app import RecordDict
+
+from parkfed.clients.camera import Camera
+from parkfed.clients.labelling.training_set import TrainingSet
+from parkfed.clients.training.crops import batches
+from parkfed.clients.training.distillation import Optimiser, Term, distil, learning_rates
+from parkfed.clients.training.workspace import Plan, RoundState, Workspace, digest_of
+from parkfed.errors import ParkfedError
+from parkfed.hardware import choose_device
+from parkfed.protocol import wire
+from parkfed.protocol.messages import (
+    EXTRAS,
+    MODEL,
+    Collect,
+    Collected,
+    Prepare,
+    Prepared,
+    Train,
+    Trained,
+)
+from parkfed.strategies.base import CameraRound, Penalty, Strategy, shared_tensors
+from parkfed.student.split import SplitStudent
+from parkfed.weights import Weights, prefixed, select, under
+
+
+def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDict:
+    request = Prepare.unpack(content)
+    recipe, spec = request.recipe, request.spec
+    alpha = recipe.training.alpha
+    if alpha > 0 and not camera.human_labels:
+        raise ParkfedError("No training frame has human labels. Set training.alpha=0, or add some.")
+    training_set = camera.training_set(recipe) if alpha < 1 else TrainingSet({}, Prepared())
+
+    start = wire.decode(content.array_records[MODEL])
+    plan = Plan(
+        recipe=recipe,
+        spec=spec,
+        oracle_labels=training_set.targets,
+        unlabelled=training_set.unlabelled,
+        base_digest=digest_of(spec, select(start, lambda n: not spec.is_trained(n))),
+    )
+    shared = shared_tensors(strategy, spec, start)
+    own = select(start, spec.is_trained) | camera.personal_weights(plan) | shared
+    Workspace(camera.run_folder).begin(plan, start, RoundState(own, shared))
+    return training_set.report.pack()
+
+
+def catch_up(camera: Camera, plan: Plan) -> Plan:
+    """Ask again for the labels that the oracle was away for, and replace deleted frames."""
+    if not plan.unlabelled and all(frame.exists() for frame in plan.oracle_labels):
+        return plan
+    training_set = camera.training_set(plan.recipe)
+    plan = plan.model_copy(
+        update={"oracle_labels": training_set.targets, "unlabelled": training_set.unlabelled}
+    )
+    Workspace(camera.run_folder).revise(plan)
+    return plan
+
+
+def train(camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict) -> RecordDict:
+    request = Train.unpack(content)
+    trainer = _Trainer(camera, catch_up(camera, plan), request.last_round, request.round)
+    began = time.perf_counter()
+    round = replace(trainer.open_round(content), extras=wire.decode(content.array_records[EXTRAS]))
+    own = round.own | strategy.fit(round)
+    memory = RoundState(own, round.received, round.state, trainer.moments)
+    Workspace(camera.run_folder).remember(request.round, memory, request.last_round)
+
+    step = plan.recipe.federation.quantisation
+    update = wire.encode({name: own[name] for name in round.received}, round.received, step)
+    loss = trainer.losses[0] if trainer.losses else 0
+    seconds = time.perf_counter() - began
+    report = Trained(examples=trainer.examples, steps=trainer.steps, loss=loss, seconds=seconds)
+    return report.pack({MODEL: update, EXTRAS: wire.encode(round.reply_extras)})
+
+
+def hand_over_student(
+    camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict
+) -> RecordDict:
+    request = Collect.unpack(content)
+    round = _Trainer(camera, plan, request.last_round, request.last_round).open_round(content)
+    student = round.own | strategy.student(round)
+    adopted = camera.adopt(plan, student)
+    return Collected(adopted=adopted).pack({MODEL: wire.encode(student)})
+
+
+class _Trainer:
+    """The `train` that a strategy is given. Each call in a round has moments of its own."""
+
+    def __init__(self, camera: Camera, plan: Plan, last_round: int, round: int) -> None:
+        self._workspace = Workspace(camera.run_folder)
+        self._memory = self._workspace.recall(last_round)
+        self._round = round
+        self.plan = plan
+        recipe = self.plan.recipe
+        oracle_labels = {
+            frame: kept.detections() for frame, kept in self.plan.oracle_labels.items()
+        }
+        alpha = recipe.training.alpha
+        sources = [(alpha, camera.human_labels), (1 - alpha, oracle_labels)]
+        self._sources = [(weight, examples) for weight, examples in sources if weight]
+        # Seeded by name and round, so that no camera's result depends on the others or on a resume.
+        self._rng = np.random.default_rng([recipe.seed, zlib.crc32(camera.name.encode()), round])
+        self.examples = len({frame for _, examples in self._sources for frame in examples})
+        self.moments = dict(self._memory.moments)
+        self.losses: list[float] = []
+        self.steps = 0
+
+    def open_round(self, content: RecordDict) -> CameraRound:
+        return CameraRound(
+            number=self._round,
+            rounds=self.plan.recipe.federation.rounds,
+            own=self._memory.own,
+            received=wire.decode(content.array_records[MODEL], self._memory.received),
+            train=self,
+            state=self._memory.strategy,
+        )
+
+    def __call__(self, start: Weights, penalty: Penalty | None = None) -> Weights:
+        config, call = self.plan.recipe.training, str(len(self.losses))
+        student = _starting_student(self.plan, self._workspace).with_weights(
+            self._memory.own | start
+        )
+        terms = [
+            Term(weight, batches(student, examples, config, self._rng))
+            for weight, examples in self._sources
+        ]
+        rates = learning_rates(
+            config, self.examples, self._round, self.plan.recipe.federation.rounds
+        )
+        optimiser = Optimiser(student.parameters(), config.weight_decay, under(call, self.moments))
+        self.losses.append(distil(student, terms, rates, optimiser, config, penalty))
+        self.moments |= prefixed(call, optimiser.moments())
+        self.steps += len(rates)
+        return student.trained_weights()
+
+
+_latest_student: dict[tuple[str, str], SplitStudent] = {}
+_latest_student_lock = threading.Lock()
+
+
+def _starting_student(plan: Plan, workspace: Workspace) -> SplitStudent:
+    """Building one takes as long as several steps, so a process that lives on keeps the last."""
+    key = plan.base_digest, plan.recipe.training.device
+    with _latest_student_lock:
+        if key not in _latest_student:
+            _latest_student.clear()
+            device = choose_device(plan.recipe.training.device)
+            _latest_student[key] = SplitStudent(plan.spec, workspace.starting_weights(), device)
+        return _latest_student[key]

@@ -1,0 +1,100 @@
+"""Admits a fleet's cameras to the oracle by their certificates, and shares its time among them."""
+
+import logging
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import grpc
+from cryptography import x509
+
+from parkfed.protocol.keys import Credentials, public_pem
+from parkfed.protocol.roster import Roster
+from parkfed.protocol.version import PROTOCOL_HEADER, RefusedError, check_protocol
+
+log = logging.getLogger(__name__)
+
+_MAX_CALLS_AT_ONCE = 4  # of one camera
+_HOUR = 3600
+
+
+@dataclass
+class _Account:
+    calls: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(_MAX_CALLS_AT_ONCE)
+    )
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    times: deque[float] = field(default_factory=deque)
+
+
+class OracleAuth(grpc.ServerInterceptor):
+    """The roster and the certificate are read anew for each call and each connection."""
+
+    def __init__(
+        self, credentials: Credentials, roster: Callable[[], Roster], frames_an_hour: int
+    ) -> None:
+        def certificates() -> grpc.ServerCertificateConfiguration:
+            authority, key, certificate = credentials.as_pem()
+            return grpc.ssl_server_certificate_configuration([(key, certificate)], authority)
+
+        self.tls = grpc.dynamic_ssl_server_credentials(
+            certificates(), certificates, require_client_authentication=True
+        )
+        self._roster = roster
+        self._frames_an_hour = frames_an_hour
+        self._accounts: dict[str, _Account] = defaultdict(_Account)
+        self._opening = threading.Lock()
+
+    def intercept_service(
+        self, continuation: Callable[[Any], Any], details: grpc.HandlerCallDetails
+    ) -> Any:
+        handler = continuation(details)
+        if handler is None or handler.unary_unary is None:
+            return None  # a stream would hold a thread for as long as its caller liked
+
+        def guarded(request: Any, context: grpc.ServicerContext) -> Any:
+            camera = self._admit(context, is_ours=details.method.startswith("/parkfed."))
+            with (
+                self._turn(camera, context) if details.method.endswith("/Label") else nullcontext()
+            ):
+                return handler.unary_unary(request, context)
+
+        return grpc.unary_unary_rpc_method_handler(
+            guarded, handler.request_deserializer, handler.response_serializer
+        )
+
+    def _admit(self, context: grpc.ServicerContext, *, is_ours: bool) -> str:
+        pem = cast(list[bytes], context.auth_context()["x509_pem_cert"])[0]
+        try:
+            camera = self._roster().admit(public_pem(x509.load_pem_x509_certificate(pem))).name
+            if is_ours:  # a health probe knows no protocol
+                spoken = dict(context.invocation_metadata()).get(PROTOCOL_HEADER)
+                check_protocol(spoken, camera, "the oracle")
+        except RefusedError as error:
+            log.warning("The oracle refused %s. %s", context.peer(), error)
+            context.abort(grpc.StatusCode.PERMISSION_DENIED, str(error))
+        return camera
+
+    @contextmanager
+    def _turn(self, camera: str, context: grpc.ServicerContext) -> Iterator[None]:
+        """A camera has one place in the oracle's queue, so none waits behind another's backlog."""
+        with self._opening:
+            account = self._accounts[camera]
+        if not account.calls.acquire(blocking=False):
+            reason = f"A camera may have {_MAX_CALLS_AT_ONCE} calls under way."
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, reason)
+        try:
+            with account.turn:
+                while account.times and account.times[0] < time.monotonic() - _HOUR:
+                    account.times.popleft()
+                if len(account.times) >= self._frames_an_hour:
+                    reason = f"{camera} has had its {self._frames_an_hour} frames for this hour."
+                    context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, reason)
+                account.times.append(time.monotonic())
+                yield
+        finally:
+            account.calls.release()

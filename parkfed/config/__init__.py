@@ -1,0 +1,1 @@
+"""The schemas of recipes and settings, and how they are read and checked."""

@@ -1,1 +1,0 @@
-"""What the server and the boards of a real fleet agree on."""

@@ -1,0 +1,100 @@
+"""A connection to the oracle."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import grpc
+
+from parkfed.config.recipe import Recipe
+from parkfed.detections import Detections
+from parkfed.errors import ParkfedError
+from parkfed.media.frames import UnreadableFrameError
+from parkfed.protocol.keys import Credentials
+from parkfed.protocol.oracle.encoding import MAX_FRAME_BYTES, to_detections
+from parkfed.protocol.oracle.oracle_pb2 import DescribeRequest, LabelRequest
+from parkfed.protocol.oracle.oracle_pb2_grpc import OracleStub
+from parkfed.protocol.version import PROTOCOL, PROTOCOL_HEADER, RefusedError
+
+_DESCRIBE_SECONDS = 10
+_METADATA = ((PROTOCOL_HEADER, str(PROTOCOL)),)
+
+
+class OracleAwayError(ParkfedError):
+    """It is down, out of reach or busy. Asking later may work."""
+
+
+class OracleClient:
+    def __init__(self, channel: grpc.Channel, address: str, timeout: float, cure: str) -> None:
+        self._stub = OracleStub(channel)
+        self._address = address
+        self._timeout = timeout
+        self._cure = cure
+        with self._plain_errors():
+            description = self._stub.Describe(
+                DescribeRequest(), timeout=_DESCRIBE_SECONDS, metadata=_METADATA
+            )
+        self.fingerprint = description.fingerprint
+        self.class_names = list(description.class_names)
+        self.calls = 0
+        self.bytes_sent = 0
+
+    def label(self, frame: bytes, *, single_pass: bool = False) -> Detections:
+        if len(frame) > MAX_FRAME_BYTES:
+            raise UnreadableFrameError(f"The frame is over {MAX_FRAME_BYTES >> 20} MB. Shrink it.")
+        request = LabelRequest(frame=frame, single_pass=single_pass)
+        with self._plain_errors():
+            labels = self._stub.Label(request, timeout=self._timeout, metadata=_METADATA)
+        if labels.fingerprint != self.fingerprint:
+            raise ParkfedError(f"The oracle at {self._address} changed its settings. Start again.")
+        self.calls += 1
+        self.bytes_sent += len(frame)
+        return to_detections(labels)
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            match error.code():
+                case grpc.StatusCode.INVALID_ARGUMENT:
+                    raise UnreadableFrameError(error.details()) from error
+                case grpc.StatusCode.PERMISSION_DENIED:
+                    raise RefusedError(
+                        f"The oracle refuses this camera. {error.details()}"
+                    ) from error
+                case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                    raise OracleAwayError(f"The oracle is busy. {error.details()}") from error
+                case grpc.StatusCode.UNAVAILABLE if "handshake" in str(error.details()).lower():
+                    raise RefusedError(
+                        f"The oracle at {self._address} and this camera do not trust each other's "
+                        "certificates. Check the clock, and that both are of one fleet."
+                    ) from error
+                case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
+                    raise OracleAwayError(
+                        f"The oracle at {self._address} does not answer. {self._cure}"
+                    ) from error
+            raise ParkfedError(f"The oracle failed: {error.details()}") from error
+
+
+@contextmanager
+def connect(recipe: Recipe, credentials: Credentials | None = None) -> Iterator[OracleClient]:
+    address = recipe.oracle.address
+    if not address:
+        raise ParkfedError("No oracle is named. Set oracle.address to its HOST:PORT.")
+    # Frames must go to the address given, never to a proxy that the environment names.
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    if credentials:
+        tls = grpc.ssl_channel_credentials(*credentials.as_pem())
+        channel = grpc.secure_channel(address, tls, options)
+        cure = "Check that it is running, and that its port is open."
+    else:
+        channel = grpc.insecure_channel(address, options)
+        cure = "Start it with `parkfed oracle`, or correct oracle.address."
+    with channel:
+        oracle = OracleClient(channel, address, recipe.oracle.timeout, cure)
+        if oracle.class_names != list(recipe.classes):
+            raise ParkfedError(
+                f"The oracle at {address} labels {oracle.class_names}, and this recipe's classes "
+                f"are {list(recipe.classes)}. Start it with the same recipe."
+            )
+        yield oracle

@@ -1,0 +1,78 @@
+"""What a camera tells the server every few seconds, and what it hears back."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
+
+from parkfed.config.deployment import OracleSettings
+from parkfed.config.recipe import Recipe, Share
+from parkfed.protocol.roster import Roster
+
+REPORT_PATH = "/parkfed/report"
+SERVER_INFO_PATH = "/parkfed/briefing"
+ORACLE_SERVER_INFO_PATH = "/parkfed/oracle-briefing"
+SECONDS_BETWEEN_REPORTS = 5
+MAX_REPORT_BYTES = 2**20
+MAX_TEXT = 500
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+SlotState = Literal["free", "taken", "unknown"]
+PictureState = Literal["ok", "black", "frozen", "missing"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class StudentVersion(_Part):
+    number: int
+    created: AwareDatetime
+    run: Text
+    promoted: bool
+    agreement: Share
+    """With the oracle, on the camera's held-out frames."""
+    verdict: Text
+    """Why it was promoted, or why not."""
+
+
+class Fault(_Part):
+    time: AwareDatetime
+    text: Text
+
+
+class CameraReport(_Part):
+    release: Text
+    """Of parkfed on the board."""
+    picture_state: PictureState = "missing"
+    count: NonNegativeInt | None = None
+    """None while it is unknown: with no student, or no picture."""
+    slots: dict[Text, SlotState] = {}
+    stored_frames: NonNegativeInt = 0
+    ready: bool = False
+    """Whether it has frames enough to train on."""
+    wants_training: bool = False
+    agreement: Share | None = None
+    """Of its running student with the oracle, in the latest spot checks."""
+    checks_today: NonNegativeInt = 0
+    running_version: int | None = None
+    students: list[StudentVersion] = []
+    """The newest few, oldest first."""
+    last_error: Fault | None = None
+    picture: bytes | None = None
+    """A small JPEG with the boxes drawn. Only from a camera that opted in, and not every time."""
+
+
+class ServerInfo(_Part):
+    """The answer to a report. It can also be asked for alone."""
+
+    recipe: Recipe
+    """With the oracle's address."""
+    certificate: str
+    """The asker's latest, so that a renewal needs no visit to a board."""
+    node_online: bool = False
+    """Whether the SuperLink counts the asker's SuperNode as connected."""
+
+
+class OracleServerInfo(ServerInfo):
+    roster: Roster
+    settings: OracleSettings

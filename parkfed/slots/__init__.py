@@ -1,0 +1,1 @@
+"""SlotMatches slots: their outlines and files, finding them, and telling their states."""

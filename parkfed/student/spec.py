@@ -1,0 +1,48 @@
+"""Everything about a student but its weights. Importing this loads no neural-network library."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Part = Literal["backbone", "neck", "head"]
+
+HEAD_WIDTH_KEY = "head_width"
+
+
+class StudentSpec(BaseModel, frozen=True):
+    architecture: dict[str, Any]
+    """An Ultralytics model YAML, with HEAD_WIDTH_KEY added when the head is slim."""
+    class_names: list[str]
+    image_size: int
+    frozen_layers: int
+
+    @property
+    def backbone_layers(self) -> int:
+        return len(self.architecture["backbone"])
+
+    @property
+    def body_layers(self) -> int:
+        """The backbone and the neck. A YAML's "head" is the neck, then one detection layer."""
+        return self.backbone_layers + len(self.architecture["head"]) - 1
+
+    def part_of(self, tensor: str) -> Part:
+        layer = _layer_of(tensor)
+        if layer < self.backbone_layers:
+            return "backbone"
+        return "neck" if layer < self.body_layers else "head"
+
+    def is_trained(self, tensor: str) -> bool:
+        # The distribution-focal layer is a constant that Ultralytics stores as a weight.
+        return _layer_of(tensor) >= self.frozen_layers and ".dfl." not in tensor
+
+
+class StudentCard(BaseModel):
+    """What running a student takes, known without importing torch."""
+
+    class_names: list[str]
+    image_size: int
+    stride: int
+
+
+def _layer_of(tensor: str) -> int:
+    return int(tensor.split(".")[1])  # model.<layer>.<...>

@@ -1,0 +1,1 @@
+"""Runs a simulation, in this process or under `flwr run`."""

@@ -1,0 +1,123 @@
+"""Hands the ClientApp its cameras from a dataset."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from parkfed.clients.labelling.frame_choice import choose_frames
+from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.clients.labelling.training_set import TrainingSet, require_frames, targets_from
+from parkfed.clients.training.workspace import Plan
+from parkfed.config.recipe import Recipe
+from parkfed.detections import Detections
+from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.protocol.messages import Prepared
+from parkfed.protocol.oracle.client import connect
+from parkfed.simulations.datasets.dataset import Dataset
+from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.storage.files import cache_dir
+from parkfed.strategies.base import CameraRound, Strategy, Wrapper
+from parkfed.strategies.pooled import Pooled
+from parkfed.strategies.registry import find_class, strategy_of
+from parkfed.weights import Weights
+
+log = logging.getLogger(__name__)
+
+POOL = "pooled"
+_FACTOR = np.float32(-10)
+
+
+def label_folder() -> Path:
+    """Simulated cameras keep their labels together, so that every run shares them."""
+    return cache_dir() / "labels"
+
+
+def is_pooled(recipe: Recipe) -> bool:
+    return issubclass(find_class(recipe.strategy.name), Pooled)
+
+
+@dataclass(frozen=True)
+class SimulatedCamera:
+    name: str
+    frames: Sequence[Path]
+    """The frames that it may train on, in order of time."""
+    run_folder: Path
+    human_labels: Mapping[Path, Detections] = field(default_factory=dict)
+
+    def training_set(self, recipe: Recipe) -> TrainingSet:
+        """All of them or none: a run with fewer labels would not repeat."""
+        choice = choose_frames(self.frames, recipe.labels.frames)
+        frames = require_frames(choice)
+        with connect(recipe) as oracle:
+            store = LabelStore(label_folder(), oracle)
+            labels = {frame: store.labels(frame) for frame in frames}
+        report = Prepared(
+            labelled_frames=len(labels),
+            oracle_calls=oracle.calls,
+            oracle_bytes=oracle.bytes_sent,
+            skipped_frames=choice.skipped,
+        )
+        return TrainingSet(targets_from(labels, recipe), report)
+
+    def personal_weights(self, plan: Plan) -> Weights:
+        return {}
+
+    def adopt(self, plan: Plan, student: Weights) -> bool:
+        return False
+
+
+class SimulatedCameras:
+    def camera(self, run: str, name: str) -> SimulatedCamera:
+        return cameras_of(run)[name]
+
+    def strategy(self, recipe: Recipe, camera: str) -> Strategy:
+        strategy = strategy_of(recipe)
+        return Hostile(inner=strategy) if camera in recipe.federation.hostile_cameras else strategy
+
+
+@lru_cache(maxsize=1)
+def cameras_of(run: str) -> dict[str, SimulatedCamera]:
+    folder = RunFolder.open(Path(run))
+    recipe = folder.recipe()
+    dataset = load_dataset(recipe.data, recipe.classes)
+    cameras = [_camera(name, dataset, recipe, folder) for name in dataset.cameras]
+    if is_pooled(recipe):
+        cameras = [_pool(cameras, recipe)]
+    return {camera.name: camera for camera in cameras}
+
+
+def _camera(name: str, dataset: Dataset, recipe: Recipe, folder: RunFolder) -> SimulatedCamera:
+    frames = dataset.cameras[name].train
+    # The only way by which a human label can reach training.
+    boxes = dataset.truth(name).boxes if recipe.training.alpha > 0 else {}
+    human_labels = {frame: boxes[frame] for frame in frames if frame in boxes}
+    return SimulatedCamera(name, frames, folder.state / "cameras" / name, human_labels)
+
+
+def _pool(cameras: list[SimulatedCamera], recipe: Recipe) -> SimulatedCamera:
+    """One camera with the very frames that each would have chosen."""
+    choices = [choose_frames(camera.frames, recipe.labels.frames) for camera in cameras]
+    for reason in (why for choice in choices for why in choice.skipped):
+        log.warning("Skipped a frame. %s", reason)
+    return replace(
+        cameras[0],
+        name=POOL,
+        frames=[frame for choice in choices for frame in choice.frames],
+        human_labels={f: boxes for camera in cameras for f, boxes in camera.human_labels.items()},
+    )
+
+
+class Hostile(Wrapper):
+    """Sends its update with the sign flipped, at ten times the size."""
+
+    def fit(self, camera: CameraRound) -> Weights:
+        trained = self.inner.fit(camera)
+        for name, before in camera.received.items():
+            reversed_ = before + _FACTOR * (trained[name] - before)
+            # A negative variance would get the whole update refused.
+            trained[name] = np.abs(reversed_) if name.endswith(".running_var") else reversed_
+        return trained

@@ -1,0 +1,1 @@
+"""Scores students on the test frames."""

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parkfed.clients.board.spot_checks import Check, CheckLog
+from parkfed.config.deployment import CheckSettings
+
+DAY, DEFAULTS = 86400, CheckSettings()
+
+
+def times_of_checks(agreement_at, days, settings=DEFAULTS):
+    log, times = CheckLog(), []
+    for now in range(0, days * DAY, 120):
+        if log.is_due(now, settings):
+            log.spend(now)
+            log.add(Check(time=now, agreement=agreement_at(now), version=1))
+            times.append(now)
+    return np.array(times)
+
+
+def test_it_asks_less_while_they_agree_and_more_when_they_do_not():
+    times = times_of_checks(lambda now: 0.5 if now > 2 * DAY else 0.95, days=3)
+    assert ((times > DAY) & (times <= 2 * DAY)).sum() == 12
+    assert np.diff(times[times > 2 * DAY])[:8].tolist() == [120] * 8
+
+
+def test_a_bad_hour_leaves_checks_for_the_rest_of_the_day():
+    assert np.diff(times_of_checks(lambda _: 0, days=2)).max() <= DEFAULTS.max_gap
+
+
+@given(st.integers(0, 60), st.lists(st.sampled_from([0.2, 1.0]), min_size=1, max_size=9))
+def test_no_24_hours_hold_more_than_the_budget(budget, spells):
+    settings = CheckSettings(daily_budget=budget)
+    times = times_of_checks(lambda now: spells[now // 9000 % len(spells)], 2, settings)
+    assert all(((times >= start) & (times < start + DAY)).sum() <= budget for start in times)
+
+
+@pytest.mark.parametrize(
+    ("agreements", "last_trained", "calls"),
+    [
+        ([0.5] * 6, -1, True),
+        ([0.5] * 5, -1, False),
+        ([0.5] * 6, 2, False),
+        ([0.1] * 3 + [0.9] * 3, -1, False),
+    ],
+)
+def test_it_calls_for_training_once_there_is_something_to_learn(agreements, last_trained, calls):
+    log = CheckLog(checks=[Check(time=t, agreement=a, version=1) for t, a in enumerate(agreements)])
+    assert log.calls_for_training(last_trained, DEFAULTS) == calls
