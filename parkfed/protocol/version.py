@@ -2,7 +2,7 @@
 
 from parkfed.errors import ParkfedError
 
-PROTOCOL = 1  # raise it when a board of the last release could misread a message
+PROTOCOL = 2  # raise it when a board of the last release could misread a message
 PROTOCOL_HEADER = "parkfed-protocol"
 
 

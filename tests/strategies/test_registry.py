@@ -21,7 +21,7 @@ def test_by_name_or_import_path(name):
 
 def test_a_file_is_loaded_without_touching_the_import_path(tmp_path):
     file, before = tmp_path / "json.py", (list(sys.path), sys.modules["json"])
-    file.write_text("from strategies import Strategy\nclass Mine(Strategy):\n    dial: int = 1\n")
+    file.write_text("from parkfed.strategies import Strategy\nclass Mine(Strategy): dial: int = 1")
     assert load(f"{file}:Mine", dial="4").dial == 4
     assert (sys.path, sys.modules["json"]) == before
 
@@ -31,7 +31,8 @@ def test_an_entry_point_adds_a_name_but_cannot_replace_ours(tmp_path, monkeypatc
     package.mkdir()
     (package / "METADATA").write_text("Name: plugin\nVersion: 1\n")
     (package / "entry_points.txt").write_text(
-        "[parkfed.strategies]\nmine = strategies.median:Median\nfedprox = strategies.local:Local\n"
+        "[parkfed.strategies]\nmine = parkfed.strategies.median:Median\n"
+        "fedprox = parkfed.strategies.local:Local\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     known_strategies.cache_clear()

@@ -55,8 +55,8 @@ def test_any_change_breaks_the_seal(fleet, tamper):
 
 
 def test_another_protocol_is_named(fleet, monkeypatch):
-    monkeypatch.setattr(signed_messages, "PROTOCOL", 2)
-    with pytest.raises(RefusedError, match="The server speaks protocol '2', and north speaks '1'"):
+    monkeypatch.setattr(signed_messages, "PROTOCOL", 99)
+    with pytest.raises(RefusedError, match="The server speaks protocol '99', and north speaks"):
         check_seal(request(fleet.credentials.key()), fleet.credentials.certificate(), "north")
 
 
