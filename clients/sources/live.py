@@ -12,8 +12,14 @@ from parkfed.errors import first_line
 from parkfed.media.frames import Pixels, UnreadableFrameError
 from parkfed.passwords import redact
 
-Picture = Callable[[], Pixels]
-"""Converts when it is called, so one that nobody takes costs little."""
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: Callable[[], Pixels]
+    """Converts when it is called, so a picture that nobody takes costs little."""
+    is_damaged: bool = False
+
+
 Connect = Callable[[Event], Generator[Picture]]
 """One connection's pictures. The event is set while the reader is waiting for one."""
 
@@ -42,24 +48,25 @@ class LiveSource:
     masks: Masks
 
     def frames(self, stop: Event) -> Iterator[Frame | Gap]:
-        shot_due = gap_due = asked_at = time.monotonic()
+        frame_due = gap_due = asked_at = time.monotonic()
         with closing(_Receiver(self.connect)) as receiver:
             while not stop.is_set():
-                if arrival := receiver.take(not_before=shot_due):
-                    taken = self._shot(arrival)
+                if arrival := receiver.take(not_before=frame_due):
+                    taken = self._frame(arrival)
                     pause = self.interval if isinstance(taken, Frame) else GAP_PERIOD
-                    shot_due = time.monotonic() + pause
+                    frame_due = time.monotonic() + pause
                     yield taken
-                    asked_at = max(shot_due, time.monotonic())
+                    asked_at = max(frame_due, time.monotonic())
                 elif time.monotonic() >= gap_due and (fault := receiver.fault(asked_at)):
                     gap_due = time.monotonic() + GAP_PERIOD
                     yield self._gap(fault)
 
-    def _shot(self, arrival: _Arrival) -> Frame | Gap:
+    def _frame(self, arrival: _Arrival) -> Frame | Gap:
         try:
-            return Frame(self.masks.black_out(arrival.picture()), arrival.unix_time)
+            pixels = self.masks.black_out(arrival.picture.pixels())
         except UnreadableFrameError as error:
             return self._gap(str(error))
+        return Frame(pixels, arrival.unix_time, is_damaged=arrival.picture.is_damaged)
 
     def _gap(self, fault: str) -> Gap:
         return Gap(time.time(), f"No picture from {self.name}: {redact(fault)}")

@@ -5,7 +5,6 @@ import math
 import ssl
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -15,6 +14,7 @@ import av
 from parkfed.clients.sources import live
 from parkfed.clients.sources.camera_url import CameraUrl
 from parkfed.errors import ParkfedError
+from parkfed.media.damage import DamageTracker
 from parkfed.media.videos import DECODER_LIMITS, upright_pixels, video_stream
 
 _MAX_LAG = 2.0
@@ -69,12 +69,14 @@ def _pictures(address: str, kind: str, options: dict[str, str]) -> Generator[liv
             timeout=live.TIMEOUT,
         ) as container:
             stream = video_stream(container, "The stream")
-            last_picture = time.monotonic()
+            damage, last_picture = DamageTracker(), time.monotonic()
             for packet in without_backlog(container.demux(stream)):
-                with suppress(av.InvalidDataError):  # usual until the first key frame
+                try:
                     for frame in stream.decode(packet):
                         last_picture = time.monotonic()
-                        yield partial(upright_pixels, frame)
+                        yield live.Picture(partial(upright_pixels, frame), damage.is_damaged(frame))
+                except av.InvalidDataError:  # usual until the first key frame
+                    damage.note_lost_packet()
                 if time.monotonic() - last_picture > live.PICTURE_TIMEOUT:
                     raise ParkfedError("Its stream cannot be decoded. Use H.264 or H.265.")
     except av.FFmpegError as error:

@@ -33,15 +33,19 @@ def web_pictures(url: CameraUrl, wanted: Event) -> Generator[live.Picture]:
                 with closing(_get(client, url)) as response:
                     body, boundary = Body(response.iter_raw()), _boundary(response)
                     if boundary is not None:
-                        yield from (partial(read_frame, part) for part in body.parts(boundary))
+                        yield from map(_picture, body.parts(boundary))
                         return
                     snapshot = body.whole()
-                yield partial(read_frame, snapshot)
+                yield _picture(snapshot)
                 wanted.wait()
     except httpx.TimeoutException:
         raise ParkfedError("It does not answer.") from None
     except httpx.HTTPError as error:
         raise ParkfedError(f"{first_line(error).rstrip('.')}.") from None
+
+
+def _picture(content: bytes) -> live.Picture:
+    return live.Picture(partial(read_frame, content))
 
 
 def _get(client: httpx.Client, url: CameraUrl) -> httpx.Response:
