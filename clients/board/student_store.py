@@ -3,9 +3,10 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from parkfed.analyser import FrameAnalyser
 from parkfed.config.recipe import StudentConfig
@@ -16,6 +17,7 @@ from parkfed.student.loading import load_predictor
 from parkfed.student.spec import StudentCard
 
 _KEPT_STUDENTS, _KEPT_VERSIONS = 5, 20
+_HELD = "But the camera was rolled back, and waits for `parkfed rollback --release`."
 
 
 class StoredStudent(BaseModel):
@@ -30,6 +32,14 @@ class Index(BaseModel):
     """Promoted or not, oldest first."""
     stack: list[StoredStudent] = []
     """The running student is the last, and a rollback uncovers the one before."""
+    held: bool = False
+    """Since a rollback, no new student is promoted until the operator releases this one."""
+
+    @model_validator(mode="after")
+    def _hold_an_earlier_releases_rollback(self) -> Self:
+        if "held" not in self.model_fields_set and (running := self.running):
+            self.held = any(v.promoted and v.number > running.version.number for v in self.versions)
+        return self
 
     @property
     def running(self) -> StoredStudent | None:
@@ -67,9 +77,13 @@ class StudentStore:
         )
 
     def record(self, student: StoredStudent) -> None:
-        """Note its verdict and, if it is promoted, run it."""
+        """Note its verdict and, if it is promoted, run it. A hold overrules the verdict."""
 
         def change(index: Index) -> None:
+            if index.held and student.version.promoted:  # here, since a rollback may come mid-run
+                verdict = f"{student.version.verdict} {_HELD}"
+                overruled = {"promoted": False, "verdict": verdict}
+                student.version = student.version.model_copy(update=overruled)
             index.versions = [*index.versions, student.version][-_KEPT_VERSIONS:]
             if student.version.promoted:
                 index.stack = [*index.stack, student][-_KEPT_STUDENTS:]
@@ -80,12 +94,23 @@ class StudentStore:
                 shutil.rmtree(folder)
 
     def roll_back(self) -> int:
-        """Returns the version that now runs."""
+        """Returns the version that now runs, and is held."""
 
         def change(index: Index) -> None:
             if len(index.stack) < 2:
                 raise ParkfedError("This camera has no earlier student to go back to.")
             index.stack.pop()
+            index.held = True
+
+        return self._update(change).stack[-1].version.number
+
+    def release(self) -> int:
+        """Returns the version that runs until a later run's student does as well."""
+
+        def change(index: Index) -> None:
+            if not index.held:
+                raise ParkfedError("This camera was not rolled back, or is released already.")
+            index.held = False
 
         return self._update(change).stack[-1].version.number
 
