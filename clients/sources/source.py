@@ -19,6 +19,8 @@ class Frame:
     """The file that it came from, within a folder."""
     is_new_file: bool = False
     """It came while the folder was followed, so it is new whatever its time."""
+    is_stale: bool = False
+    """A followed file that was taken long ago. It is good for training, but is not live."""
     is_damaged: bool = False
     """The video lost data since its last key frame, so any part may be smeared or stale."""
 
