@@ -36,13 +36,12 @@ def annotate(pixels: Pixels, observation: Observation, slots: Slots | None) -> P
 
 
 def _caption(observation: Observation) -> str:
-    if observation.picture_state != "ok":
-        return f"Unknown: the picture is {observation.picture_state}"
+    state = observation.picture_state
+    trouble = "" if state == "ok" else f"Picture: {state}"
     if observation.count is None:
-        return "Unknown: no student yet"
-    if not observation.slots:
-        return f"Count: {observation.count}"
+        return f"Unknown   {trouble or 'No useful student yet'}"
     free = (
         "unknown" if observation.free is None else f"{observation.free} of {len(observation.slots)}"
     )
-    return f"Free: {free}   Count: {observation.count}"
+    parts = [f"Free: {free}" if observation.slots else "", f"Count: {observation.count}", trouble]
+    return "   ".join(filter(None, parts))

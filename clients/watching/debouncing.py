@@ -1,5 +1,7 @@
 """A camera's count and slots, which change only once their readings have differed for a while."""
 
+from collections.abc import Mapping
+
 from parkfed.protocol.reports import SlotState
 
 # Readings that agree weigh double, so an even flicker never adds up to a change.
@@ -43,6 +45,7 @@ class States:
         self._settle = settle
         self._count: Debouncer | None = None
         self._slots: dict[str, Debouncer] = {}
+        self._seconds_to_wait: dict[str, float] = {}
 
     @property
     def count(self) -> int | None:
@@ -53,12 +56,16 @@ class States:
         return any(each and each.in_doubt for each in (self._count, *self._slots.values()))
 
     def slot(self, name: str) -> SlotState:
-        if name not in self._slots:
+        if name not in self._slots or name in self._seconds_to_wait:
             return "unknown"
         return "taken" if self._slots[name].value else "free"
 
-    def update(self, count: int, taken: dict[str, bool], seconds_passed: float) -> None:
-        """A slot that `taken` does not name is forgotten."""
+    def update(self, count: int, taken: Mapping[str, bool | None], seconds_passed: float) -> None:
+        """A slot that `taken` does not name is forgotten.
+
+        One that is None is unknown at once, and until it has been seen for `settle` seconds, so
+        that a slot at the edge of darkness does not flicker.
+        """
 
         def followed(steady: Debouncer | None, reading: int) -> Debouncer:
             if steady is None or seconds_passed >= _SPARSE_SETTLES * self._settle:
@@ -68,5 +75,12 @@ class States:
 
         self._count = followed(self._count, count)
         self._slots = {
-            name: followed(self._slots.get(name), is_taken) for name, is_taken in taken.items()
+            name: followed(self._slots.get(name), is_taken)
+            for name, is_taken in taken.items()
+            if is_taken is not None
         }
+        self._seconds_to_wait = {
+            name: seconds - seconds_passed
+            for name, seconds in self._seconds_to_wait.items()
+            if seconds > seconds_passed
+        } | {name: self._settle for name, is_taken in taken.items() if is_taken is None}

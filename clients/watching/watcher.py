@@ -3,45 +3,28 @@
 import math
 from collections import deque
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from parkfed.analyser import FrameAnalyser, FrameResult
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.watching.alignment import SlotFollower
 from parkfed.clients.watching.change import ChangeDetector, cells_of
-from parkfed.clients.watching.darkness import dark_slots
 from parkfed.clients.watching.debouncing import States
+from parkfed.clients.watching.freezing import FreezeDetector
 from parkfed.clients.watching.observation import Observation
-from parkfed.clients.watching.picture_check import PictureCheck
-from parkfed.clients.watching.regions import in_shares
-from parkfed.clients.watching.relighting import RelitPlaces, View
 from parkfed.config.watch import WatchConfig
-from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, size_wh_of
-from parkfed.protocol.reports import PictureState, SlotState
+from parkfed.picture_states import PictureState
+from parkfed.protocol.reports import SlotState
 from parkfed.slots.outlines import Slots
-
-_WHOLE_FRAME = Detections.of([0, 0, 1, 1])
-_OUTSIDE = "Slots outside the picture: {}. Turn the camera back, or remove them."
-
-
-@dataclass(frozen=True)
-class Look:
-    seen: FrameResult
-    count: int
-    """With the cars that a change of light hid, as in `taken`."""
-    taken: dict[str, bool]
-    """Only the slots that can be seen."""
-    fault: str | None = None
-    """Why some or all of the slots cannot."""
-    computed: bool = True
+from parkfed.slots.visibility import check_visibility
 
 
 class ChangeGatedAnalyser:
+    """Runs an analyser only when the scene has changed, with its slots where they now lie."""
+
     def __init__(
         self, config: WatchConfig, analyser: FrameAnalyser, follower: SlotFollower
     ) -> None:
@@ -49,45 +32,26 @@ class ChangeGatedAnalyser:
         self._drawn, self._follower = analyser.slots, follower
         self._refresh = config.refresh
         self._change = ChangeDetector()
-        self._relit_cars, self._relit_slots = RelitPlaces(config.settle), RelitPlaces(config.settle)
-        self._dark: set[int] = set()
-        self._latest: Look | None = None
+        self._latest: FrameResult | None = None
         self._age = 0.0
 
     @property
     def slot_names(self) -> list[str]:
         return list(self._drawn.outlines) if self._drawn else []
 
-    def look(self, pixels: Pixels, cells: Pixels, seconds_passed: float, *, anew: bool) -> Look:
+    def analyse(
+        self, pixels: Pixels, cells: Pixels, seconds_passed: float, *, anew: bool
+    ) -> tuple[FrameResult, bool]:
+        """The result, and whether it was computed for this very frame."""
         self._age += seconds_passed
         changed = self._change.has_changed(pixels, cells)
         if self._latest and not (anew or changed or self._age >= self._refresh):
-            return replace(self._latest, computed=False)
+            return self._latest, False
         self._change.keep(cells)
-        self._latest, self._age = self._compute(pixels, cells, seconds_passed), 0
-        return self._latest
-
-    def _compute(self, pixels: Pixels, cells: Pixels, seconds_passed: float) -> Look:
-        size_wh, view = size_wh_of(pixels), View(pixels)
-        slots, fault = self._slots_in(pixels, cells)
-        self.analyser.slots = slots
-        seen = self.analyser.look(pixels)
-        cars = in_shares(seen.boxes, size_wh)
-        count = len(cars) + len(self._relit_cars.kept(cars, view, seconds_passed, self._age))
-        if not (slots and seen.slots):
-            return Look(seen, count, {}, fault)
-        regions = in_shares(slots.bounds(size_wh), size_wh)
-        numbers = np.flatnonzero([seen.slots[name] for name in slots.outlines])
-        found = Detections.of(regions.xyxy[numbers], class_ids=numbers)  # each slot its own class
-        kept = self._relit_slots.kept(found, view, seconds_passed, self._age).class_ids
-        self._dark = dark_slots(cells, regions, self._dark)
-        outside = np.flatnonzero(~_WHOLE_FRAME.holds(regions.centres_xy)[0]).tolist()
-        taken = {
-            name: seen.slots[name] or number in kept
-            for number, name in enumerate(slots.outlines)
-            if number not in self._dark and number not in outside
-        }
-        return Look(seen, count, taken, _OUTSIDE.format(len(outside)) if outside else None)
+        self.analyser.slots, fault = self._slots_in(pixels, cells)
+        result = self.analyser.look(pixels)
+        self._latest, self._age = replace(result, fault=result.fault or fault), 0
+        return self._latest, True
 
     def _slots_in(self, pixels: Pixels, cells: Pixels) -> tuple[Slots | None, str | None]:
         """Where they lie in this frame, or else why they do not."""
@@ -113,7 +77,7 @@ class Watcher:
         self._follower = SlotFollower(alignment_file)
         self._gated_analyser = self._gated_analyser_of(analyser)
         self._successor: deque[ChangeGatedAnalyser | None] = deque(maxlen=1)
-        self._check = PictureCheck(config.frozen_after)
+        self._freezing = FreezeDetector(config.frozen_after)
         self._states = States(config.settle)
         self._time = math.inf
         self._seconds_blind = 0.0
@@ -135,21 +99,29 @@ class Watcher:
         self._time = item.time
         if isinstance(item, Gap):
             return replace(self._unknown("missing", passed), fault=item.reason)
-        cells = cells_of(item.pixels)
-        state = self._check.state_of(item.pixels, cells, passed)
-        if state != "ok" or self._gated_analyser is None:
-            return replace(self._unknown(state, passed), frame=item.name)
+        return replace(self._see_frame(item, passed), frame=item.name)
+
+    def _see_frame(self, frame: Frame, passed: float) -> Observation:
+        if frame.is_damaged:  # the decoder does not say where, and fills it in from older frames
+            return self._unknown("damaged", passed)
+        pixels, cells = frame.pixels, cells_of(frame.pixels)
+        is_frozen = self._freezing.is_frozen(pixels, cells, passed)
+        if is_frozen or self._gated_analyser is None:
+            visibility = check_visibility(pixels)
+            state = "frozen" if is_frozen and visibility.is_usable else visibility.picture_state
+            return self._unknown(state, passed)
 
         # In doubt, a reused result would repeat one missed detection until it was believed.
         anew = self._states.in_doubt or self._seconds_blind > 0
-        look = self._gated_analyser.look(item.pixels, cells, passed, anew=anew)
-        self._states.update(look.count, look.taken, passed)
-        self._seconds_blind = 0
-        slots = {name: self._states.slot(name) for name in self._slot_names()}
-        count, fault = self._states.count, look.fault
-        return Observation(
-            item.time, state, count, slots, look.seen, look.computed, item.name, fault
-        )
+        result, computed = self._gated_analyser.analyse(pixels, cells, passed, anew=anew)
+        if result.count is None:
+            observation = self._unknown(result.picture_state, passed)
+        else:
+            self._states.update(result.count, result.slots or {}, passed)
+            self._seconds_blind = 0
+            slots = {name: self._states.slot(name) for name in self._slot_names()}
+            observation = Observation(frame.time, result.picture_state, self._states.count, slots)
+        return replace(observation, result=result, computed=computed, fault=result.fault)
 
     def _gated_analyser_of(self, analyser: FrameAnalyser | None) -> ChangeGatedAnalyser | None:
         return ChangeGatedAnalyser(self._config, analyser, self._follower) if analyser else None

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from parkfed.picture_states import NO_PICTURE_STATES
 from parkfed.protocol.reports import CameraReport, SlotState
 
 _MOST_VEHICLES = 100_000  # more is nonsense, and may not even fit the database's integers
@@ -31,8 +32,8 @@ class Spaces(BaseModel):
 
 
 def believed(report: CameraReport, *, online: bool = True) -> CameraReport:
-    """With no fresh and sound picture, the slots and the count are unknown."""
-    if not online or report.picture_state != "ok":
+    """With no fresh picture, the slots and the count are unknown."""
+    if not online or report.picture_state in NO_PICTURE_STATES:
         unknown = dict.fromkeys(report.slots, "unknown")
         return report.model_copy(update={"slots": unknown, "count": None})
     if report.count and report.count > _MOST_VEHICLES:

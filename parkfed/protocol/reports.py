@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
 
 from parkfed.config.deployment import OracleSettings
 from parkfed.config.recipe import Recipe, Share
+from parkfed.picture_states import PictureState
 from parkfed.protocol.roster import Roster
 
 REPORT_PATH = "/parkfed/report"
@@ -17,7 +18,6 @@ MAX_TEXT = 500
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 SlotState = Literal["free", "taken", "unknown"]
-PictureState = Literal["ok", "black", "frozen", "missing"]
 
 
 class _Part(BaseModel):
@@ -47,6 +47,8 @@ class CameraReport(_Part):
     count: NonNegativeInt | None = None
     """None while it is unknown: with no student, or no picture."""
     slots: dict[Text, SlotState] = {}
+    fault: Text | None = None
+    """Why slots are unknown right now, as when the student has not learned."""
     stored_frames: NonNegativeInt = 0
     ready: bool = False
     """Whether it has frames enough to train on."""

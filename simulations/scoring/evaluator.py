@@ -140,8 +140,10 @@ def score_occupancy(
 ) -> Occupancy | None:
     """None if there are no labels."""
     analyser = FrameAnalyser(_predictor_of(student), config, slots)
+    found = ((frame, analyser.look(pixels).slots or {}) for frame, pixels in _readable(labels))
     return evaluate_occupancy(
-        [(labels[frame], analyser.look(pixels).slots or {}) for frame, pixels in _readable(labels)]
+        (labels[frame], {name: taken for name, taken in states.items() if taken is not None})
+        for frame, states in found
     )
 
 

@@ -27,7 +27,7 @@ class Feed:
         if pixels is None:
             return self.watcher.see(Gap(number * self._seconds_apart, "No answer."))
         alive = pixels.copy()
-        alive[0, :16, 2] ^= np.unpackbits(np.array([number], np.uint16).view(np.uint8))
+        alive[:, :16, 2] ^= np.unpackbits(np.array([number], np.uint16).view(np.uint8))
         return self.watcher.see(Frame(alive, number * self._seconds_apart))
 
 
@@ -68,22 +68,6 @@ def test_a_missed_detection_is_not_reused_until_it_is_believed():
     assert [each.time for each in observations if each.computed] == [0, 30, 31, 61]
 
 
-def test_cars_that_the_student_loses_in_the_dark_stay_until_they_leave(feed):
-    day, night = feed(scene("AB"), 20), feed(scene("AB") // 3, 100)
-    assert not len(night[-1].result.boxes)
-    briefly_hidden = feed(scene("A") // 3, 5) + feed(scene("AB") // 3, 20)
-    assert story(day + night + briefly_hidden) == [(2, "ttf")]
-    assert story(feed(scene("A") // 3, 16)) == [(2, "ttf"), (1, "tff")]
-
-
-def test_a_false_box_in_an_odd_light_is_not_kept(feed):
-    odd = scene() // 2
-    odd[100:140, 30:90] = scene()[100:140, 30:90] + 120
-    before, (fooled,) = feed(scene(), 3), feed(odd)
-    assert fooled.result.slots["A"]
-    assert story([*before, fooled, *feed(scene(), 60)]) == [(0, "fff")]
-
-
 @pytest.mark.parametrize(("masked_width", "state"), [(60, "u"), (40, "u"), (12, "f")])
 def test_a_slot_that_a_mask_largely_hides_is_unknown(feed, masked_width, state):
     pixels = scene()
@@ -91,20 +75,20 @@ def test_a_slot_that_a_mask_largely_hides_is_unknown(feed, masked_width, state):
     assert story(feed(pixels)) == [(0, f"f{state}f")]
 
 
-def test_a_slot_in_the_dark_is_unknown_until_it_is_well_lit(feed):
+def test_a_slot_in_the_dark_is_unknown_until_it_stays_lit(feed):
     def with_b_at(level):
         pixels = scene("A")
         pixels[90:150, 120:200] = level
         return pixels
 
     observations = [
-        each for level in (20, 7, 2, 7, 5, 7, 20) for each in feed(with_b_at(level), 20)
+        each for level in (20, 2, 20, 2, 20, 20, 20, 20) for each in feed(with_b_at(level), 5)
     ]
     assert story(observations) == [(1, "tff"), (1, "tuf"), (1, "tff")]
     assert {each.free for each in observations} == {1, 2}
 
 
-def test_in_the_same_light_the_student_is_believed_in_the_end():
+def test_the_student_is_believed_in_the_end():
     looks = count()
     feed = Feed(student(slots_named(), misses=lambda: next(looks) > 0))
     assert story(feed(scene("A"), 50)) == [(1, "tff"), (0, "fff")]
@@ -120,6 +104,20 @@ def test_no_picture_is_unknown_and_never_free(feed, pixels, state):
     *_, last = observations = feed(scene("A")) + feed(pixels)
     assert story(observations) == [(1, "tff"), (None, "uuu")]
     assert (last.picture_state, last.free, last.to_json()["boxes"]) == (state, None, [])
+
+
+def test_a_frame_that_the_decoder_flags_is_not_trusted(feed):
+    before, damaged = feed(scene("A")), feed.watcher.see(Frame(scene(), 1, is_damaged=True))
+    assert damaged.picture_state == "damaged"
+    assert story([*before, damaged, *feed(scene("A"))]) == [(1, "tff"), (None, "uuu"), (1, "tff")]
+
+
+def test_a_useless_student_knows_nothing_and_says_why():
+    analyser = student(slots_named())
+    analyser.problem = "It found no vehicle to learn from."
+    (observation,) = Feed(analyser)(scene("A"))
+    assert story([observation]) == [(None, "uuu")]
+    assert (observation.picture_state, observation.fault) == ("ok", analyser.problem)
 
 
 def test_a_frozen_picture_is_unknown(feed):
@@ -172,5 +170,6 @@ def test_a_new_student_looks_at_once_and_inherits_the_slots_of_the_same_name():
 
 
 def test_watching_imports_no_torch():
-    script = "import sys, clients.watching.outputs, clients.watching.watcher; print(*sys.modules)"
+    script = "import parkfed.clients.watching.outputs, parkfed.clients.watching.watcher, sys"
+    script += "; print(*sys.modules)"
     assert "torch" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parkfed.slots.glints import glints
-from tests.clients.watching.scenes import noisy, slots_named, student
+from tests.clients.watching.scenes import noisy
 
 SLOT = np.float32([30, 100, 90, 140])
 LAMP_IN_A_WINDSCREEN = np.s_[118:121, 58:62]
@@ -35,8 +35,3 @@ def test_only_a_small_bright_spot_in_a_dark_slot_is_a_glint(pixels, is_taken):
 @pytest.mark.parametrize("slot", [[-90, -40, -30, -10], [400, 0, 460, 40], [5, 5, 5, 5]])
 def test_a_slot_with_no_pixels_has_no_glint(slot):
     assert not glints(ground(0, LAMP_IN_A_WINDSCREEN, 200), np.float32(slot))
-
-
-def test_a_glint_takes_a_slot_but_is_no_box():
-    seen = student(slots_named()).look(ground(0, LAMP_IN_A_WINDSCREEN, 60))
-    assert (seen.slots, len(seen.boxes)) == ({"A": True, "B": False, "C": False}, 0)

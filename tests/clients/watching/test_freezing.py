@@ -1,48 +1,14 @@
-import cv2
 import numpy as np
-import pytest
 
 from parkfed.clients.watching.change import cells_of
-from parkfed.clients.watching.picture_check import PictureCheck
+from parkfed.clients.watching.freezing import FreezeDetector
 from tests.clients.watching.scenes import noisy, scene, through_h264
 
 
 def states(frames, seconds_apart=1, frozen_after=120):
-    check = PictureCheck(frozen_after)
-    return [check.state_of(frame, cells_of(frame), seconds_apart) for frame in frames]
-
-
-def plain(colour):
-    return np.full_like(scene(), colour)
-
-
-def captioned(pixels):
-    return cv2.putText(pixels, "NO SIGNAL", (110, 120), 0, 0.5, (255, 255, 255))
-
-
-def masked(pixels):
-    pixels[:, :120] = 0
-    return pixels
-
-
-@pytest.mark.parametrize(
-    ("pixels", "state"),
-    [
-        (plain(0), "black"),
-        (plain(128), "black"),
-        (plain(255), "black"),
-        (plain((0, 0, 200)), "black"),
-        (noisy(plain(8), 0, levels=4), "black"),
-        (captioned(plain(0)), "black"),
-        (captioned(plain(128)), "black"),
-        (masked(plain(128)), "black"),
-        (scene(), "ok"),
-        (masked(scene()), "ok"),
-        (noisy(scene("A") // 6, 0), "ok"),
-    ],
-)
-def test_a_picture_is_black_for_want_of_contrast(pixels, state):
-    assert states([pixels, *through_h264([pixels])]) == [state, state]
+    detector = FreezeDetector(frozen_after)
+    frozen = (detector.is_frozen(frame, cells_of(frame), seconds_apart) for frame in frames)
+    return ["frozen" if each else "ok" for each in frozen]
 
 
 def test_a_repeated_frame_is_frozen_until_a_new_one_comes():
