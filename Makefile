@@ -1,21 +1,26 @@
 PYTHON ?= python3
-BIN := .venv/bin
-# The tested pair. The package itself allows others, for boards that need their own builds.
-TORCH := torch==2.14.1 torchvision==0.29.1
+VENV := .venv
+BIN := $(VENV)/bin
+CONSTRAINTS := constraints.txt
 CONFIG ?= recipe="demo"
 
-.PHONY: demo test faults lint flwr-run bench proto
+.PHONY: demo test test-slow test-fleets lint flwr-run bench proto newest
 
-demo: .venv/.installed-openvino
+demo: $(VENV)/.installed-openvino
 	$(BIN)/parkfed simulate demo
 
-test: .venv/.installed-dev
-	$(BIN)/pytest -rfEs
+# The next three are all the tests between them.
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -m 'not slow'
 
-faults: .venv/.installed-dev
-	$(BIN)/pytest tests/fleet -m ""
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -m slow --ignore tests/fleet
 
-lint: .venv/.installed-dev
+# Real fleets, the faults done to them, and the showcase.
+test-fleets: $(VENV)/.installed-dev
+	$(BIN)/pytest -m slow tests/fleet
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,23 +28,34 @@ lint: .venv/.installed-dev
 
 # `flwr run .` with the calls that Flower and Ray make unasked switched off. Importing parkfed sets
 # their switches, and Ray leaves the clouds' metadata addresses alone if its home has that file.
-flwr-run: .venv/.installed-ray
-	mkdir -p .venv/home && echo '{}' > .venv/home/ray_bootstrap_config.yaml
-	export XDG_CACHE_HOME="$${XDG_CACHE_HOME:-$$HOME/.cache}" PATH="$(CURDIR)/$(BIN):$$PATH"; \
-	HOME="$(CURDIR)/.venv/home" python -c 'import os, sys, parkfed; os.execvp("flwr", sys.argv[1:])' \
+flwr-run: $(VENV)/.installed-ray
+	mkdir -p $(VENV)/home && echo '{}' > $(VENV)/home/ray_bootstrap_config.yaml
+	export XDG_CACHE_HOME="$${XDG_CACHE_HOME:-$$HOME/.cache}" PATH="$(abspath $(BIN)):$$PATH"; \
+	HOME="$(abspath $(VENV))/home" python -c 'import os, sys, parkfed; os.execvp("flwr", sys.argv[1:])' \
 		flwr run . --stream -c '$(CONFIG)' --federation-config 'num-supernodes=9 client-resources-num-cpus=1'
 
 # make bench DATA=cnrpark-ext WEIGHTS=yolov5nu.pt [ONLY="oracle camera"]
-bench: .venv/.installed-dev
+bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks --data "$(DATA)" --weights "$(WEIGHTS)" $(ONLY)
 
-proto: .venv/.installed-dev
+proto: $(VENV)/.installed-dev
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I. --python_out=. --grpc_python_out=. \
 		--mypy_out=. --mypy_grpc_out=. parkfed/protocol/oracle/oracle.proto
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Tries the newest of everything that pyproject.toml allows, and pins it if every check passes. Use
+# Python 3.11, or the pins may not install there. The closing list is what upper bounds hold back.
+newest:
+	rm -rf build/newest
+	$(MAKE) VENV=build/newest CONSTRAINTS= lint test test-slow test-fleets
+	build/newest/bin/pip freeze --exclude-editable > build/newest/frozen.txt
+	grep '^#' constraints.txt > build/newest/constraints.txt
+	grep -Eiv '^(cuda-|nvidia-(cu|nccl|nv)|triton=)' build/newest/frozen.txt >> build/newest/constraints.txt
+	mv build/newest/constraints.txt constraints.txt
+	build/newest/bin/pip list --outdated
 
-.venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install $(TORCH) --editable '.[$*]'
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed-%: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(BIN)/pip install $(addprefix --constraint ,$(CONSTRAINTS)) --editable '.[$*]'
 	touch $@

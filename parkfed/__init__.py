@@ -5,9 +5,15 @@ predicts with one of its students. Each name is imported when it is first used.
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from parkfed.library_switches import switch_off_unasked_calls
+
+# `parkfed.strategies` and the other top-level folders are links, which Flower's app bundle leaves
+# out. There the folders lie beside this one.
+if not Path(__file__).with_name("strategies").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
 
 _HOMES = {
     "FrameResult": "parkfed.analyser",

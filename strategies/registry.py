@@ -36,6 +36,8 @@ BUILT_IN = {
     "pooled": "parkfed.strategies.pooled:Pooled",
 }
 
+_TOP_LEVEL_IN_0_1 = {"clients", "commands", "configs", "orchestrator", "simulations", "strategies"}
+
 
 @cache
 def known_strategies() -> dict[str, str]:
@@ -63,7 +65,8 @@ def load_strategy(config: StrategyConfig) -> Strategy:
 
 
 def find_class(name: str) -> type[Any]:
-    source, _, class_name = known_strategies().get(name, name).rpartition(":")
+    target = f"parkfed.{name}" if _is_built_in_of_0_1(name) else known_strategies().get(name, name)
+    source, _, class_name = target.rpartition(":")
     if class_name.endswith(".py"):
         raise ParkfedError(f"Name the strategy's class too, as in {name}:MyStrategy.")
     if not source:
@@ -74,12 +77,46 @@ def find_class(name: str) -> type[Any]:
         module = (
             _load_file(Path(source).resolve()) if source.endswith(".py") else import_module(source)
         )
-    except (ImportError, OSError, SyntaxError) as error:
-        raise ParkfedError(f"Cannot load the strategy {name}: {first_line(error)}") from error
+    except (AttributeError, ImportError, OSError, SyntaxError) as error:
+        reason = f"{first_line(error)}{_import_advice(error, source)}"
+        raise ParkfedError(f"Cannot load the strategy {name}: {reason}") from error
     found = getattr(module, class_name, None)
     if not (isinstance(found, type) and issubclass(found, Strategy | flower.Strategy)):
-        raise ParkfedError(f"{source} has no subclass of Strategy named {class_name}.")
+        raise ParkfedError(
+            f"{source} has no subclass of Strategy named {class_name}. "
+            "Derive it from parkfed.strategies.Strategy."
+        )
     return found
+
+
+def _is_built_in_of_0_1(name: str) -> bool:
+    """A recipe stored by 0.1 may say `strategies.fedprox:FedProx`. A user's own module wins."""
+    if f"parkfed.{name}" not in BUILT_IN.values():
+        return False
+    try:
+        spec = importlib.util.find_spec(name.partition(":")[0])
+    except ImportError:
+        return True
+    # In a checkout and in Flower's bundle, that name leads to our own file.
+    return not (spec and spec.origin) or Path(spec.origin).parent.samefile(Path(__file__).parent)
+
+
+def _import_advice(error: Exception, source: str) -> str:
+    """What to change in a strategy that imports parkfed's folders as 0.1 named them."""
+    if isinstance(error, AttributeError):
+        module = error.obj.__name__ if isinstance(error.obj, ModuleType) else ""
+    else:
+        module = (error.name or "") if isinstance(error, ImportError) else ""
+    folder = module.partition(".")[0]
+    is_itself_missing = isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(
+        f"{module}."
+    )
+    if folder not in _TOP_LEVEL_IN_0_1 or is_itself_missing:
+        return ""
+    return (
+        f"\nparkfed's `{folder}` is now `parkfed.{folder}`: "
+        f"change `from {folder}` to `from parkfed.{folder}` in {source}."
+    )
 
 
 @cache  # once a process, so that an edit cannot change a run half way

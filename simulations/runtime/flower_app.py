@@ -1,5 +1,6 @@
 """What `flwr run` loads: the two apps, with the recipe taken from the run config."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,10 @@ from parkfed.progress import show_messages
 from parkfed.simulations.runtime.fleet import simulated_client_app
 from parkfed.simulations.runtime.server_app import build_server_app
 from parkfed.simulations.runtime.setup import Setup
+
+# Flower's nodes ask Ray for no GPU by default, and Ray would then hide every GPU from them. This
+# way they share one, as cameras do in one process. Flower loads the app before it starts Ray.
+os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
 
 
 def _open_run(context: Context) -> tuple[RunFolder, Setup]:
