@@ -1,10 +1,12 @@
 """Progress on standard error, live or plain, and results on standard output."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -26,6 +28,7 @@ class _ConsoleHandler(logging.Handler):
 
 
 _handler = _ConsoleHandler()
+_results: TextIO | None = None
 
 
 def show_messages() -> None:
@@ -60,6 +63,41 @@ def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
         yield advance
 
 
+def divert_native_output() -> None:
+    """From now on only `sys.stdout` leads to standard output.
+
+    Compiled libraries and child processes write to its descriptor, which becomes standard error.
+    """
+    if sys.stdout is not None and sys.stdout is sys.__stdout__:
+        descriptor = sys.stdout.fileno()
+        sys.stdout = os.fdopen(
+            os.dup(descriptor), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors
+        )
+        os.dup2(sys.stderr.fileno(), descriptor)
+
+
+@contextmanager
+def results_alone() -> Iterator[None]:
+    """Only `print_line` and `print_result` reach `sys.stdout`, whatever a library prints."""
+    global _results
+    _results = sys.stdout
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _results = None
+
+
+def _result_stream() -> TextIO:
+    return _results or sys.stdout
+
+
+def print_line(result: object) -> None:
+    """To standard output, as it is and at once. In a command, `print` goes to standard error."""
+    print(result, file=_result_stream(), flush=True)
+
+
 def print_result(*results: RenderableType) -> None:
     """To standard output. Piped, a table is not folded to a terminal's width."""
-    Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(*results)
+    file = _result_stream()
+    Console(file=file, width=None if file.isatty() else _PIPED_WIDTH).print(*results)
