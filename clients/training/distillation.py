@@ -89,7 +89,7 @@ def distil(
         with torch.autocast(student.device.type, torch.bfloat16, enabled=in_bfloat16):
             loss = torch.stack([t.weight * student.loss(*next(t.batches)) for t in terms]).sum()
         (loss + penalty(parameters) if penalty else loss).backward()
-        torch.nn.utils.clip_grad_norm_(parameters.values(), _MAX_GRADIENT_NORM, foreach=True)
+        torch.nn.utils.clip_grad_norm_(parameters.values(), _MAX_GRADIENT_NORM)
         optimiser.step(rate)
         losses.append(loss.detach())
     return float(torch.stack(losses).mean())

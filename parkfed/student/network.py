@@ -10,6 +10,7 @@ from torch import nn
 from ultralytics.nn.modules import Conv, Detect
 from ultralytics.nn.tasks import DetectionModel
 
+from parkfed.hardware import memory_format
 from parkfed.media.frames import Pixels
 from parkfed.student.checkpoints import Network, save_network
 from parkfed.student.spec import HEAD_WIDTH_KEY, StudentCard, StudentSpec
@@ -71,8 +72,9 @@ def set_weights(network: Network, weights: Weights) -> None:
 
 
 def to_batch(images: Pixels, device: torch.device) -> torch.Tensor:
-    """(N, H, W, 3) bytes to (N, 3, H, W) shares, laid out channels-last."""
-    return torch.from_numpy(images).to(device).permute(0, 3, 1, 2) / 255
+    """(N, H, W, 3) bytes to (N, 3, H, W) shares, laid out as the device's networks are."""
+    batch = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
+    return batch.contiguous(memory_format=memory_format(device)) / 255
 
 
 def _reset_head(head: Network, width: int | None) -> None:

@@ -75,7 +75,9 @@ def ultralytics_runner(file: Path) -> Runner:
         batch = to_batch(pixels[None], device)
         with one_at_a_time, torch.inference_mode():
             output = backend(batch if file.suffix == ".pt" else batch.contiguous())
-        rows: Floats = (output[0] if isinstance(output, list | tuple) else output)[0].cpu().numpy()
+            first = (output[0] if isinstance(output, list | tuple) else output)[0]
+            # TensorRT writes the next frame's answer to the same buffer.
+            rows: Floats = first.to("cpu", torch.float32, copy=True).numpy()
         return rows
 
     return run

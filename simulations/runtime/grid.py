@@ -14,6 +14,7 @@ from flwr.clientapp import ClientApp
 from flwr.serverapp import Grid
 
 from parkfed.errors import first_line
+from parkfed.hardware import allows_threads, choose_device
 from parkfed.protocol.flower_internals import Run, allow_messages, give_id
 from parkfed.protocol.messages import FAILED
 
@@ -21,10 +22,11 @@ _FIRST_NODE = 2  # 1 is the coordinator
 
 
 class InProcessGrid(Grid):
-    def __init__(self, app: ClientApp, nodes: int) -> None:
+    def __init__(self, app: ClientApp, nodes: int, device: str = "auto") -> None:
         allow_messages()
         self._app = app
         self._nodes = nodes
+        self._device = device
         self._run = Run.create_empty(1)
 
     def get_node_ids(self) -> Iterable[int]:
@@ -34,7 +36,7 @@ class InProcessGrid(Grid):
         self, messages: Iterable[Message], *, timeout: float | None = None
     ) -> Iterator[Message]:
         """A thread cannot be stopped, so `timeout` does not apply."""
-        with camera_threads(self._nodes) as pool:
+        with camera_threads(self._nodes, self._device) as pool:
             for reply in as_completed([pool.submit(self._deliver, m) for m in messages]):
                 yield reply.result()
 
@@ -66,9 +68,10 @@ class InProcessGrid(Grid):
 
 
 @contextmanager
-def camera_threads(cameras: int) -> Iterator[ThreadPoolExecutor]:
+def camera_threads(cameras: int, device: str = "auto") -> Iterator[ThreadPoolExecutor]:
+    """The cores are divided among the cameras, which take turns on a device that needs it."""
     threads = torch.get_num_threads()
-    workers = min(threads, cameras)
+    workers = min(threads, cameras) if allows_threads(choose_device(device)) else 1
     pool = ThreadPoolExecutor(
         workers, initializer=torch.set_num_threads, initargs=(threads // workers,)
     )
