@@ -8,10 +8,11 @@ def doctor(bundle: BundlePath) -> None:
     from parkfed.clients.board.board import Board
     from parkfed.clients.board.doctor import examine
     from parkfed.passwords import redact
+    from parkfed.progress import print_line
 
     all_well = True
     for finding in examine(Board(bundle)):
         text = " ".join(redact(finding.text).split())
-        print(f"{'ok' if finding.is_well else 'FAULT':6}{finding.subject:14}{text}", flush=True)
+        print_line(f"{'ok' if finding.is_well else 'FAULT':6}{finding.subject:14}{text}")
         all_well &= finding.is_well
     raise Exit(not all_well)
