@@ -38,22 +38,24 @@ class RenderedConfig(Section):
 
 
 class DataConfig(Section):
-    kind: Literal["folders", "cnrpark", "ndispark", "rendered"] = "folders"
+    kind: Literal["folders", "cnrpark", "pklot", "ndispark", "rendered"] = "folders"
     """The dataset's layout."""
     path: str | None = None
-    """Its folder (`--data`). Without one, `cnrpark` and `ndispark` are downloaded."""
+    """Its folder (`--data`). Without one, `cnrpark`, `pklot` and `ndispark` are downloaded."""
     cameras: tuple[str, ...] | None = None
     """Use only these cameras."""
     held_out: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    """`folders`: the share of each camera's frames, the last ones, kept for scoring."""
+    """`folders`, `pklot` by frame: the share of each camera's last frames kept for scoring."""
     video_interval: Positive = 1.0
     """`folders`: seconds between the frames taken from a video."""
     split: Literal["day", "frame"] = "day"
-    """`cnrpark`: test on `test_days`, or on the annotated frames of any day, as the paper does."""
+    """`frame` tests on `cnrpark`'s annotated frames, or on `pklot`'s last training frames."""
+    train_days: dict[str, tuple[date, ...]] = {}
+    """`pklot`: each camera's training days."""
     test_days: tuple[date, ...] = ()
-    """`cnrpark`: days that are only scored."""
+    """`cnrpark`, `pklot`: days that are only scored. With none, `pklot` scores all other days."""
     unused_days: tuple[date, ...] = ()
-    """`cnrpark`: days left out altogether, such as the test days while you tune."""
+    """`cnrpark`, `pklot`: days left out altogether, such as the test days while you tune."""
     rendered: RenderedConfig = RenderedConfig()
 
     @model_validator(mode="after")

@@ -23,13 +23,19 @@ class Truth:
 
     Attributes:
         boxes: for the frames that have them. An empty entry means that nothing is there.
-        slots: where the slots are, if that is known.
+        slots: where the slots are in the training frames, if that is known.
         occupancy: whether each slot is taken, for the frames that say.
+        moved_slots: a frame's own outlines, where they are not `slots`.
     """
 
     boxes: Mapping[Path, Detections] = field(default_factory=dict)
     slots: Slots | None = None
     occupancy: Mapping[Path, Mapping[str, bool]] = field(default_factory=dict)
+    moved_slots: Mapping[Path, Slots] = field(default_factory=dict)
+
+    def slots_in(self, frame: Path) -> Slots | None:
+        """The outlines to score that frame with: a camera's view may shift between days."""
+        return self.moved_slots.get(frame, self.slots)
 
 
 class Dataset(Protocol):

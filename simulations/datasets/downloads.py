@@ -16,6 +16,10 @@ from parkfed.errors import ParkfedError, first_line
 from parkfed.storage.files import build_once, cache_dir
 
 _CHUNK_BYTES = 1 << 18
+_HEADERS = {
+    "Accept-Encoding": "identity",  # so that the announced length is that of the file
+    "User-Agent": "parkfed",  # Zenodo refuses a library's default
+}
 _TAR_ENDING = bytes(2 * tarfile.BLOCKSIZE)
 _FAULTS = (
     OSError,
@@ -68,11 +72,12 @@ def unpack_zip(path: Path) -> None:
     path.unlink()
 
 
-def unpack_tar(path: Path) -> None:
-    """Replace the archive by its plain files. Links and devices are left out."""
+def unpack_tar(path: Path, is_wanted: Callable[[str], bool] = lambda _: True) -> None:
+    """Replace the archive by its plain files that are wanted. Links and devices are left out."""
     with path.open("rb") as file, tarfile.open(fileobj=file) as archive:
         for member in archive:
-            if member.isfile() and (content := archive.extractfile(member)):
+            is_kept = member.isfile() and is_wanted(member.name)
+            if is_kept and (content := archive.extractfile(member)):
                 _write_inside(path.parent, member.name, content)
         # tarfile takes a cut between two members for the end of the archive.
         archive.fileobj.seek(archive.offset)
@@ -96,9 +101,7 @@ def _fetch(url: str, path: Path) -> None:
     columns = "{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
         bar = _Bar(progress, path)
-        # Uncompressed, so that the announced length is that of the file.
-        headers = {"Accept-Encoding": "identity"}
-        fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=_CHUNK_BYTES, headers=headers)
+        fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=_CHUNK_BYTES, headers=_HEADERS)
         fetch(url, path, None)
     if (received := path.stat().st_size) < bar.total:
         raise ValueError(f"it was cut off after {received:,} of {bar.total:,} bytes")

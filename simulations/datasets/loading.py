@@ -9,6 +9,7 @@ from parkfed.simulations.datasets.dataset import Dataset, Split, Truth
 from parkfed.simulations.datasets.folders import Folders
 from parkfed.simulations.datasets.names import check_camera_count, choose_cameras
 from parkfed.simulations.datasets.ndispark import NdisPark
+from parkfed.simulations.datasets.pklot import PkLot
 from parkfed.storage.labels import Classes
 
 
@@ -35,6 +36,8 @@ def _open(config: DataConfig, classes: Classes) -> Dataset:
             return Folders(config, classes)
         case "cnrpark":
             return CnrPark(config, classes)
+        case "pklot":
+            return PkLot(config)
         case "ndispark":
             return NdisPark(config, classes)
         case "rendered":

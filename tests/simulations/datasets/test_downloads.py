@@ -35,6 +35,8 @@ def tarred(name="a/1.jpg", link_to=None):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         status, body, length = self.server.replies.pop(0)
+        if self.headers["User-Agent"] != "parkfed":  # Zenodo refuses a library's
+            status = 403
         self.send_response(status)
         if length:
             self.send_header("Content-Length", str(length))
