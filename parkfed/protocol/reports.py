@@ -73,6 +73,8 @@ class ServerInfo(_Part):
     """The asker's latest, so that a renewal needs no visit to a board."""
     node_online: bool = False
     """Whether the SuperLink counts the asker's SuperNode as connected."""
+    oracle_name: str = ""
+    """The name that only the oracle's present key has a certificate for. Empty if revoked."""
 
 
 class OracleServerInfo(ServerInfo):
