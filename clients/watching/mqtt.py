@@ -14,9 +14,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from parkfed.clients.watching.observation import Observation
+from parkfed.config.watch import DISCOVERY_PREFIX
 from parkfed.errors import ParkfedError
 
-BIRTH_TOPIC = "homeassistant/status"
 ONLINE, OFFLINE = "online", "offline"
 UNKNOWN = "None"  # the one payload that Home Assistant reads as unknown
 WITHDRAWN = ""
@@ -38,14 +38,17 @@ def escaped(name: str) -> str:
 
 
 class Topics:
-    def __init__(self, camera: str) -> None:
+    def __init__(self, camera: str, discovery_prefix: str = DISCOVERY_PREFIX) -> None:
+        self._prefix = discovery_prefix
+        # Home Assistant's birth message stays on its default topic when the prefix is changed.
+        self.births = {f"{prefix}/status" for prefix in (discovery_prefix, DISCOVERY_PREFIX)}
         self.device_id = f"parkfed-{escaped(camera)}"
         self._device = {"identifiers": [self.device_id], "name": camera, "model": "parkfed"}
         self._base = f"parkfed/{escaped(camera)}"
         self.availability = f"{self._base}/availability"
         # The topics that come and go with the slots.
         self.filters = [
-            f"homeassistant/+/{self.device_id}/+/config",
+            f"{discovery_prefix}/+/{self.device_id}/+/config",
             f"{self._base}/free",
             f"{self._base}/slots/+",
         ]
@@ -79,7 +82,7 @@ class Topics:
             "device": self._device,
         }
         return {
-            f"homeassistant/{platform}/{self.device_id}/{object_id}/config": json.dumps(discovery),
+            f"{self._prefix}/{platform}/{self.device_id}/{object_id}/config": json.dumps(discovery),
             state_topic: UNKNOWN if value is None else str(value),
         }
 
@@ -88,8 +91,8 @@ class MqttPublisher:
     """Only changes are sent, and nothing is queued for a broker that is away: it gets the latest
     observation when it is back."""
 
-    def __init__(self, url: str, camera: str) -> None:
-        self._topics = Topics(camera)
+    def __init__(self, url: str, camera: str, discovery_prefix: str = DISCOVERY_PREFIX) -> None:
+        self._topics = Topics(camera, discovery_prefix)
         # Under a fixed id, the will of a dead connection cannot fire after we are back.
         self._client = _client_for(url, self._topics.device_id)
         self._client.will_set(self._topics.availability, OFFLINE, retain=True)
@@ -150,7 +153,7 @@ class MqttPublisher:
             return
         log.info("Connected to the MQTT broker at %s:%d.", client.host, client.port)
         self._has_complained = False
-        client.subscribe([(topic, 0) for topic in (BIRTH_TOPIC, *self._topics.filters)])
+        client.subscribe([(topic, 0) for topic in (*self._topics.births, *self._topics.filters)])
         self._announce_again()
         self._answered.set()
 
@@ -161,7 +164,7 @@ class MqttPublisher:
             self._complain("it was cut")
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        if message.topic == BIRTH_TOPIC:
+        if message.topic in self._topics.births:
             if message.payload == ONLINE.encode():
                 self._announce_again()
         elif message.retain:  # from before this connection, so perhaps of a slot since removed

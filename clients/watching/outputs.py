@@ -14,6 +14,7 @@ from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.watching.annotation import annotate
 from parkfed.clients.watching.mqtt import MqttPublisher
 from parkfed.clients.watching.observation import Observation
+from parkfed.config.watch import DISCOVERY_PREFIX
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, encode_jpeg, size_wh_of
 from parkfed.slots.outlines import Slots
@@ -86,8 +87,8 @@ class Outputs(ExitStack):
         self._writers: list[VideoFile | PictureFolder] = []
         self._latest: Pixels | None = None
 
-    def add_mqtt(self, url: str, camera: str) -> None:
-        self._publishers.append(self.enter_context(MqttPublisher(url, camera)))
+    def add_mqtt(self, url: str, camera: str, discovery_prefix: str = DISCOVERY_PREFIX) -> None:
+        self._publishers.append(self.enter_context(MqttPublisher(url, camera, discovery_prefix)))
 
     def add_video(self, path: Path) -> None:
         self._writers.append(self.enter_context(VideoFile(path)))

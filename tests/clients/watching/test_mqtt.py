@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from parkfed.clients.watching import mqtt
 from parkfed.clients.watching.mqtt import MqttPublisher, Topics
 from parkfed.clients.watching.observation import Observation
+from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
 from parkfed.protocol.addresses import free_port
 from tests.certificates import self_signed
@@ -160,3 +161,23 @@ def test_no_two_names_share_a_topic_or_an_id(pairs):
     slots = [entity for entity in entities(messages) if "payload_on" in entity]
     assert len({each["unique_id"] for each in slots}) == len(pairs)
     assert len({each["state_topic"] for each in slots}) == len(pairs)
+
+
+def test_devices_are_announced_under_home_assistants_own_prefix(broker, listener):
+    prefix = WatchConfig(discovery_prefix="site/discovery/").discovery_prefix
+    with MqttPublisher(broker.url, "north", prefix) as publisher:
+        publisher.publish(TWO_SLOTS)
+        wait_until(lambda: shown(listener) == SHOWN)
+        announced = [topic for topic in listener.held if topic.endswith("/config")]
+        assert all(re.match("site/discovery/(binary_)?sensor/", topic) for topic in announced)
+
+        listener.publish(announced[0], "", retain=True)
+        wait_until(lambda: shown(listener) != SHOWN)
+        listener.publish("site/discovery/status", "online")
+        wait_until(lambda: shown(listener) == SHOWN)
+
+
+@pytest.mark.parametrize("prefix", ["", "/", "home/#", "a/+/b"])
+def test_a_prefix_that_is_no_topic_is_refused(prefix):
+    with pytest.raises(ValueError, match="as it is set in Home Assistant"):
+        WatchConfig(discovery_prefix=prefix)
