@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CONSTRAINTS := constraints.txt
 CONFIG ?= recipe="demo"
 
-.PHONY: demo test test-slow test-fleets lint flwr-run bench proto newest
+.PHONY: demo test test-slow test-fleets lint flwr-run bench proto probe newest
 
 demo: $(VENV)/.installed-openvino
 	$(BIN)/parkfed simulate demo
@@ -41,6 +41,10 @@ bench: $(VENV)/.installed-dev
 proto: $(VENV)/.installed-dev
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I. --python_out=. --grpc_python_out=. \
 		--mypy_out=. --mypy_grpc_out=. parkfed/protocol/oracle/oracle.proto
+
+# Fits the slot teacher's probe again.
+probe: $(VENV)/.installed-dev
+	$(BIN)/python -m parkfed.simulations.slot_probe
 
 # Tries the newest of everything that pyproject.toml allows, and pins it if every check passes. Use
 # Python 3.11, or the pins may not install there. The closing list is what upper bounds hold back.

@@ -26,6 +26,25 @@ TINY = {
     "scoring": {"oracle": False},
 }
 
+# `make test` leaves out what is marked slow: by the test itself, or here by its place or fixture.
+SLOW_PLACES = [
+    "fleet",
+    "clients/sources/test_streams.py",
+    "orchestrator/oracle/test_teachers.py",
+    "orchestrator/status/test_page_in_chromium.py",
+    "test_limits.py",
+    "test_loopback.py",
+]
+SLOW_FIXTURES = {"oracle_address"}  # the real teacher, and so every simulation
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    places = [Path(__file__).parent / place for place in SLOW_PLACES]
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, places)):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache_home(tmp_path_factory):

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,64 @@ def test_an_entry_point_adds_a_name_but_cannot_replace_ours(tmp_path, monkeypatc
     known_strategies.cache_clear()
     request.addfinalizer(known_strategies.cache_clear)
     assert (load("mine"), load("fedprox")) == (Median(), FedProx())
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A user's folder on the import path, in place of the checkout with its top-level folders."""
+    elsewhere = [folder for folder in sys.path if not Path(folder, "strategies").is_dir()]
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *elsewhere])
+    forget_the_user_s_modules()
+    yield tmp_path
+    forget_the_user_s_modules()
+
+
+def forget_the_user_s_modules():
+    for name in list(sys.modules):
+        if name.partition(".")[0] in ("strategies", "mine"):
+            del sys.modules[name]
+
+
+@pytest.mark.parametrize("has_own_strategies", [False, True])
+@pytest.mark.parametrize("is_file", [False, True])
+@pytest.mark.parametrize(
+    "old_import",
+    [
+        "from strategies import Strategy",
+        "from strategies.base import Strategy",
+        "import strategies; Strategy = strategies.Strategy",
+    ],
+)
+def test_an_import_of_0_1_is_told_what_to_change(project, old_import, is_file, has_own_strategies):
+    (project / "mine.py").write_text(f"{old_import}\nclass Mine(Strategy): ...")
+    if has_own_strategies:
+        (project / "strategies.py").touch()
+    with pytest.raises(ParkfedError, match=r"change `from strategies` to `from parkfed\.strat"):
+        load(f"{project / 'mine.py' if is_file else 'mine'}:Mine")
+
+
+def test_a_missing_module_of_the_user_s_gets_no_such_advice(project):
+    with pytest.raises(ParkfedError, match=r"No module named 'strategies'$"):
+        load("strategies.mine:Mine")
+
+
+def test_a_built_in_as_0_1_named_it_opens_in_the_checkout():
+    assert load("strategies.fedprox:FedProx", mu=0.3) == FedProx(mu=0.3)
+    forget_the_user_s_modules()
+
+
+@pytest.mark.parametrize("own_file", ["mine.py", "strategies.py", "strategies/__init__.py"])
+def test_a_built_in_as_0_1_named_it_opens_in_a_user_s_project(project, own_file):
+    (project / own_file).parent.mkdir(exist_ok=True)
+    (project / own_file).touch()
+    assert load("strategies.fedprox:FedProx", mu=0.3) == FedProx(mu=0.3)
+
+
+def test_a_user_s_module_of_that_name_is_not_passed_over(project):
+    (project / "strategies").mkdir()
+    text = "from parkfed.strategies import Strategy\nclass FedProx(Strategy): dial: int = 7"
+    (project / "strategies/fedprox.py").write_text(text)
+    assert load("strategies.fedprox:FedProx").dial == 7
 
 
 def test_a_recipe_with_privacy_wraps_its_strategy():
