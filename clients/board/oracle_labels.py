@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 from parkfed.clients.labelling.label_store import LabelStore, Oracle
 from parkfed.config.recipe import Recipe
@@ -31,8 +32,12 @@ class _Away:
     fingerprint: str
     fault: ParkfedError
 
-    def label(self, frame: bytes, *, single_pass: bool = False) -> Detections:
+    slot_fingerprint: str = ""
+
+    def label(self, *question: object, **options: object) -> NoReturn:
         raise self.fault
+
+    probe = label_slots = label
 
 
 def ask_oracle(

@@ -5,15 +5,16 @@ import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from parkfed.config.recipe import OracleConfig
-from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections
+from parkfed.config.recipe import OracleConfig, TilesConfig
+from parkfed.detections import MIN_SCORE, Detections
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.orchestrator.oracle import tiles
 from parkfed.orchestrator.oracle.loading import load_teacher, teacher_identity, uses_openvino
 from parkfed.orchestrator.oracle.teacher import class_members
+from parkfed.view import UNFITTED, WHOLE_PICTURE, CameraView, Window
 
 _METHOD_VERSION = 1  # raise it when the same settings come to give other labels
-_MAX_CANDIDATES = 3000
+_TILE_SIZE = TilesConfig().image_size
 
 
 class Labeller:
@@ -23,16 +24,33 @@ class Labeller:
         self._members = class_members(classes, self._teacher.class_names)
         self._looks = ThreadPoolExecutor(self._teacher.parallel_looks)
 
-    def label(self, pixels: Pixels, *, single_pass: bool = False) -> Detections:
-        config, frame_wh = self._config, size_wh_of(pixels)
-        views = [(tiles.whole_frame(frame_wh), None if single_pass else config.image_size)]
-        if config.tiles and not single_pass:
-            views += [
-                (tile, config.tiles.image_size) for tile in tiles.cover(frame_wh, config.tiles)
-            ]
-        looks = [self._looks.submit(self._look, pixels, tile, size) for tile, size in views]
-        candidates = Detections.concatenate([look.result() for look in looks]).best_first()
-        return candidates[:_MAX_CANDIDATES].merged(config.nms_iou)[:MAX_BOXES]
+    def label(
+        self, pixels: Pixels, view: CameraView = UNFITTED, *, single_pass: bool = False
+    ) -> Detections:
+        config, upright_wh = self._config, view.upright_wh(size_wh_of(pixels))
+        whole_frame = tiles.tile_at(WHOLE_PICTURE, upright_wh)
+        if single_pass:
+            return self._merged_looks(pixels, view, [(whole_frame, None)])
+        if config.tiles == "auto":
+            close_looks = [(tiles.tile_at(w, upright_wh), _TILE_SIZE) for w in view.tiles]
+        elif config.tiles:
+            size = config.tiles.image_size
+            close_looks = [(tile, size) for tile in tiles.cover(upright_wh, config.tiles)]
+        else:
+            close_looks = []
+        return self._merged_looks(pixels, view, [(whole_frame, config.image_size), *close_looks])
+
+    def probe(self, pixels: Pixels, view: CameraView, window: Window) -> Detections:
+        tile = tiles.tile_at(window, view.upright_wh(size_wh_of(pixels)))
+        return self._merged_looks(pixels, view, [(tile, self._config.image_size)])
+
+    def _merged_looks(
+        self, pixels: Pixels, view: CameraView, looks: Sequence[tuple[tiles.Tile, int | None]]
+    ) -> Detections:
+        upright = view.upright_pixels(pixels)
+        jobs = [self._looks.submit(self._look, upright, tile, size) for tile, size in looks]
+        candidates = Detections.concatenate([job.result() for job in jobs])
+        return view.boxes_in_frame(candidates.merged(self._config.nms_iou), size_wh_of(pixels))
 
     def _look(self, pixels: Pixels, tile: tiles.Tile, long_side: int | None) -> Detections:
         candidates = self._teacher.look(tile.cut_from(pixels), long_side)

@@ -15,15 +15,25 @@ from parkfed.orchestrator.oracle.auth import OracleAuth
 from parkfed.orchestrator.oracle.labeller import Labeller, fingerprint
 from parkfed.protocol.addresses import LOOPBACK, host_and_port
 from parkfed.protocol.oracle import oracle_pb2_grpc
-from parkfed.protocol.oracle.encoding import MAX_FRAME_BYTES, SERVICE_NAME, to_labels
-from parkfed.protocol.oracle.oracle_pb2 import DescribeRequest, Description, LabelRequest, Labels
+from parkfed.protocol.oracle.encoding import (
+    MAX_MESSAGE_BYTES,
+    SERVICE_NAME,
+    to_labels,
+    to_view,
+)
+from parkfed.protocol.oracle.oracle_pb2 import (
+    DescribeRequest,
+    Description,
+    LabelRequest,
+    Labels,
+)
 
 _MAX_CALLERS = 128
 _MAX_DECODED_FRAMES = 4
 
 
 class OracleService(oracle_pb2_grpc.OracleServicer):
-    """Loads its teacher on first use, so a run whose labels are all stored never does."""
+    """Loads each teacher on first use, so a run whose labels are all stored never does."""
 
     def __init__(self, config: OracleConfig, classes: Mapping[str, Sequence[str]]) -> None:
         self._config = config
@@ -39,18 +49,41 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
             return self._labeller
 
     def Describe(self, request: DescribeRequest, context: grpc.ServicerContext) -> Description:  # noqa: N802
-        return Description(fingerprint=self._fingerprint, class_names=self._classes)
+        return Description(
+            fingerprint=self._fingerprint,
+            class_names=self._classes,
+        )
 
     def Label(self, request: LabelRequest, context: grpc.ServicerContext) -> Labels:  # noqa: N802
+        is_probe = request.HasField("probe")
+        with _checking(context):
+            view = to_view(request.quarter_turns, [request.probe] if is_probe else request.tiles)
+        with self._answering(context):
+            pixels, labeller = read_frame(request.frame), self.load()
+            if is_probe:
+                boxes = labeller.probe(pixels, view, view.tiles[0])
+            else:
+                boxes = labeller.label(pixels, view, single_pass=request.single_pass)
+        return to_labels(boxes, self._fingerprint)
+
+    @contextmanager
+    def _answering(self, context: grpc.ServicerContext) -> Iterator[None]:
         try:
             with self._room:
-                pixels = read_frame(request.frame)
-                detections = self.load().label(pixels, single_pass=request.single_pass)
+                yield
         except UnreadableFrameError as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
         except ParkfedError as error:
             context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
-        return to_labels(detections, self._fingerprint)
+
+
+@contextmanager
+def _checking(context: grpc.ServicerContext) -> Iterator[None]:
+    """Not INVALID_ARGUMENT, for which a camera skips the frame and goes on."""
+    try:
+        yield
+    except ValueError as error:
+        context.abort(grpc.StatusCode.OUT_OF_RANGE, str(error))
 
 
 @contextmanager
@@ -59,7 +92,7 @@ def serve(
 ) -> Iterator[str]:
     """Serve in the background, and yield the address. Port 0 takes a free one."""
     options = [
-        ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024),
+        ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
         ("grpc.so_reuseport", 0),  # or a second oracle would silently take half of the calls
     ]
     server = grpc.server(ThreadPoolExecutor(_MAX_CALLERS), None, [auth] if auth else [], options)

@@ -7,6 +7,7 @@ import numpy as np
 from parkfed.config.recipe import TilesConfig
 from parkfed.detections import Detections
 from parkfed.media.frames import Pixels
+from parkfed.view import Window
 
 _EDGE_MARGIN = 0.007  # as a share of the tile
 
@@ -32,8 +33,11 @@ class Tile:
         return placed[placed.areas > 0]  # a teacher also finds boxes in its padding
 
 
-def whole_frame(frame_wh: tuple[int, int]) -> Tile:
-    return Tile((0, 0, *frame_wh), frame_wh)
+def tile_at(window: Window, frame_wh: tuple[int, int]) -> Tile:
+    """Rounded outwards, so that it is never empty."""
+    left, top = np.floor(np.multiply(window[:2], frame_wh)).astype(int).tolist()
+    right, bottom = np.ceil(np.multiply(window[2:], frame_wh)).astype(int).tolist()
+    return Tile((left, top, right, bottom), frame_wh)
 
 
 def cover(frame_wh: tuple[int, int], config: TilesConfig) -> list[Tile]:

@@ -133,7 +133,7 @@ def _anchor_paths(values: Values, folder: Path) -> Values:
 
     anchored = {
         "data": anchor("data", "path", may_be_a_name=False),
-        "oracle": anchor("oracle", "teacher"),
+        "oracle": anchor("oracle", "teacher") | anchor("oracle", "slot_teacher"),
         "student": anchor("student", "weights") | anchor("student", "architecture"),
         "strategy": anchor("strategy", "name"),
     }

@@ -79,6 +79,10 @@ class OracleConfig(Section):
     """HOST:PORT of a running `parkfed oracle`. Without it, a simulation starts its own."""
     teacher: str = "facebook/detr-resnet-50"
     """An Ultralytics checkpoint (`*.pt`) or a Transformers detector, by name or path."""
+    slot_teacher: Annotated[Annotated[str, Field(min_length=1)] | None, NoneByName] = (
+        "facebook/dinov2-small"
+    )
+    """The vision model that says whether an outline is taken. `none` switches it off."""
     image_size: ImageSize = 640
     """The long side at which the teacher sees the whole frame."""
     tiles: Annotated[TilesConfig | None, NoneByName] = TilesConfig()

@@ -39,8 +39,11 @@ class Description(_message.Message):
 
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     CLASS_NAMES_FIELD_NUMBER: _builtins.int
+    SLOT_FINGERPRINT_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """Changes with anything that changes the labels, so cameras store labels under it."""
+    slot_fingerprint: _builtins.str
+    """The same for the answers of LabelSlots. Empty if the oracle has no teacher for slots."""
     @_builtins.property
     def class_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What Box.class_id indexes."""
@@ -50,10 +53,11 @@ class Description(_message.Message):
         *,
         fingerprint: _builtins.str = ...,
         class_names: _abc.Iterable[_builtins.str] | None = ...,
+        slot_fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "fingerprint", b"fingerprint"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "fingerprint", b"fingerprint", "slot_fingerprint", b"slot_fingerprint"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -65,23 +69,69 @@ class LabelRequest(_message.Message):
 
     FRAME_FIELD_NUMBER: _builtins.int
     SINGLE_PASS_FIELD_NUMBER: _builtins.int
+    QUARTER_TURNS_FIELD_NUMBER: _builtins.int
+    TILES_FIELD_NUMBER: _builtins.int
+    PROBE_FIELD_NUMBER: _builtins.int
     frame: _builtins.bytes
     """A JPEG, PNG, WebP or BMP file."""
     single_pass: _builtins.bool
     """One look at the teacher's own default size, with no tiles: the baseline for students."""
+    quarter_turns: _builtins.int
+    """Anticlockwise, from the frame to the upright picture that the teacher sees."""
+    @_builtins.property
+    def tiles(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
+        """Where to look besides the whole frame, if the oracle's settings leave that to the camera."""
+
+    @_builtins.property
+    def probe(self) -> Global___Window:
+        """Look at this alone, whatever the oracle's settings say of tiles."""
+
     def __init__(
         self,
         *,
         frame: _builtins.bytes = ...,
         single_pass: _builtins.bool = ...,
+        quarter_turns: _builtins.int = ...,
+        tiles: _abc.Iterable[Global___Window] | None = ...,
+        probe: Global___Window | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["probe", b"probe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "single_pass", b"single_pass"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "probe", b"probe", "quarter_turns", b"quarter_turns", "single_pass", b"single_pass", "tiles", b"tiles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LabelRequest: _TypeAlias = LabelRequest  # noqa: Y015
+
+@_typing.final
+class Window(_message.Message):
+    """In shares of the upright picture's width and height."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    BOTTOM_FIELD_NUMBER: _builtins.int
+    left: _builtins.float
+    top: _builtins.float
+    right: _builtins.float
+    bottom: _builtins.float
+    def __init__(
+        self,
+        *,
+        left: _builtins.float = ...,
+        top: _builtins.float = ...,
+        right: _builtins.float = ...,
+        bottom: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "left", b"left", "right", b"right", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Window: _TypeAlias = Window  # noqa: Y015
 
 @_typing.final
 class Labels(_message.Message):
@@ -111,7 +161,7 @@ Global___Labels: _TypeAlias = Labels  # noqa: Y015
 
 @_typing.final
 class Box(_message.Message):
-    """In the pixels of the upright frame."""
+    """In the pixels of the frame as a viewer shows it, whatever quarter_turns was."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -144,3 +194,84 @@ class Box(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Box: _TypeAlias = Box  # noqa: Y015
+
+@_typing.final
+class SlotRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FRAME_FIELD_NUMBER: _builtins.int
+    QUARTER_TURNS_FIELD_NUMBER: _builtins.int
+    OUTLINES_FIELD_NUMBER: _builtins.int
+    frame: _builtins.bytes
+    """As in LabelRequest."""
+    quarter_turns: _builtins.int
+    @_builtins.property
+    def outlines(self) -> _containers.RepeatedCompositeFieldContainer[Global___Outline]: ...
+    def __init__(
+        self,
+        *,
+        frame: _builtins.bytes = ...,
+        quarter_turns: _builtins.int = ...,
+        outlines: _abc.Iterable[Global___Outline] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "outlines", b"outlines", "quarter_turns", b"quarter_turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SlotRequest: _TypeAlias = SlotRequest  # noqa: Y015
+
+@_typing.final
+class Outline(_message.Message):
+    """A polygon in the pixels of the frame as a viewer shows it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    XY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def xy(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """x and y of each corner in turn."""
+
+    def __init__(
+        self,
+        *,
+        xy: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["xy", b"xy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outline: _TypeAlias = Outline  # noqa: Y015
+
+@_typing.final
+class SlotLabels(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOGITS_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    features: _builtins.bytes
+    """A vector for each outline, one after the other, in little-endian float16."""
+    fingerprint: _builtins.str
+    """Description.slot_fingerprint of the setting that made these answers."""
+    @_builtins.property
+    def logits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each outline, the log odds that it is taken."""
+
+    def __init__(
+        self,
+        *,
+        logits: _abc.Iterable[_builtins.float] | None = ...,
+        features: _builtins.bytes = ...,
+        fingerprint: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features", "fingerprint", b"fingerprint", "logits", b"logits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SlotLabels: _TypeAlias = SlotLabels  # noqa: Y015

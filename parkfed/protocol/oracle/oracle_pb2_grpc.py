@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class OracleStub:
-    """A big detector that labels frames for cameras. It keeps no frames.
+    """Big models that label frames for cameras. It keeps no frames.
     """
 
     def __init__(self, channel):
@@ -45,10 +45,15 @@ class OracleStub:
                 request_serializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.LabelRequest.SerializeToString,
                 response_deserializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.Labels.FromString,
                 _registered_method=True)
+        self.LabelSlots = channel.unary_unary(
+                '/parkfed.oracle.v1.Oracle/LabelSlots',
+                request_serializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotRequest.SerializeToString,
+                response_deserializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotLabels.FromString,
+                _registered_method=True)
 
 
 class OracleServicer:
-    """A big detector that labels frames for cameras. It keeps no frames.
+    """Big models that label frames for cameras. It keeps no frames.
     """
 
     def Describe(self, request, context):
@@ -58,6 +63,12 @@ class OracleServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Label(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LabelSlots(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -76,6 +87,11 @@ def add_OracleServicer_to_server(servicer, server):
                     request_deserializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.LabelRequest.FromString,
                     response_serializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.Labels.SerializeToString,
             ),
+            'LabelSlots': grpc.unary_unary_rpc_method_handler(
+                    servicer.LabelSlots,
+                    request_deserializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotRequest.FromString,
+                    response_serializer=parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotLabels.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'parkfed.oracle.v1.Oracle', rpc_method_handlers)
@@ -85,7 +101,7 @@ def add_OracleServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Oracle:
-    """A big detector that labels frames for cameras. It keeps no frames.
+    """Big models that label frames for cameras. It keeps no frames.
     """
 
     @staticmethod
@@ -132,6 +148,33 @@ class Oracle:
             '/parkfed.oracle.v1.Oracle/Label',
             parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.LabelRequest.SerializeToString,
             parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.Labels.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LabelSlots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/parkfed.oracle.v1.Oracle/LabelSlots',
+            parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotRequest.SerializeToString,
+            parkfed_dot_protocol_dot_oracle_dot_oracle__pb2.SlotLabels.FromString,
             options,
             channel_credentials,
             insecure,

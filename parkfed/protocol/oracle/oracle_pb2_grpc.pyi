@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class OracleStub:
-    """A big detector that labels frames for cameras. It keeps no frames."""
+    """Big models that label frames for cameras. It keeps no frames."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -35,17 +35,19 @@ class OracleStub:
     def __new__(cls, channel: _aio.Channel) -> OracleAsyncStub: ...
     Describe: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.DescribeRequest, _oracle_pb2.Description]
     Label: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.LabelRequest, _oracle_pb2.Labels]
+    LabelSlots: _grpc.UnaryUnaryMultiCallable[_oracle_pb2.SlotRequest, _oracle_pb2.SlotLabels]
 
 @_typing.type_check_only
 class OracleAsyncStub(OracleStub):
-    """A big detector that labels frames for cameras. It keeps no frames."""
+    """Big models that label frames for cameras. It keeps no frames."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Describe: _aio.UnaryUnaryMultiCallable[_oracle_pb2.DescribeRequest, _oracle_pb2.Description]  # type: ignore[assignment]
     Label: _aio.UnaryUnaryMultiCallable[_oracle_pb2.LabelRequest, _oracle_pb2.Labels]  # type: ignore[assignment]
+    LabelSlots: _aio.UnaryUnaryMultiCallable[_oracle_pb2.SlotRequest, _oracle_pb2.SlotLabels]  # type: ignore[assignment]
 
 class OracleServicer(metaclass=_abc_1.ABCMeta):
-    """A big detector that labels frames for cameras. It keeps no frames."""
+    """Big models that label frames for cameras. It keeps no frames."""
 
     @_abc_1.abstractmethod
     def Describe(
@@ -60,5 +62,12 @@ class OracleServicer(metaclass=_abc_1.ABCMeta):
         request: _oracle_pb2.LabelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_oracle_pb2.Labels, _abc.Awaitable[_oracle_pb2.Labels]]: ...
+
+    @_abc_1.abstractmethod
+    def LabelSlots(
+        self,
+        request: _oracle_pb2.SlotRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_oracle_pb2.SlotLabels, _abc.Awaitable[_oracle_pb2.SlotLabels]]: ...
 
 def add_OracleServicer_to_server(servicer: OracleServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

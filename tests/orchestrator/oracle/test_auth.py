@@ -28,7 +28,7 @@ class Teacher:
     def __init__(self):
         self.seen, self.go = [], threading.Event()
 
-    def label(self, pixels, single_pass):
+    def label(self, pixels, view, single_pass):
         self.seen.append(pixels.shape[1])
         assert self.go.wait(60)
         return Detections.of([[0, 0, 4, 4]])
