@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,17 +10,34 @@ import numpy as np
 import pytest
 
 import parkfed
+from parkfed.clients.board.board import Board
+from parkfed.clients.board.spot_checks import CheckLog
 from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.clients.training.workspace import Workspace
+from parkfed.clients.watching.alignment import ViewAlignment
+from parkfed.media.frames import read_frame
+from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.orchestrator.deployment.starting_student import load_start
+from parkfed.orchestrator.rounds.checkpoint import Checkpoint
 from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.orchestrator.status.overview import read_overview
+from parkfed.orchestrator.status.records import Records
 from parkfed.protocol.bundle import Bundle
 from parkfed.protocol.keys import create_key
 from parkfed.protocol.signed_requests import ServerClient
 from parkfed.slots.files import read_slots
+from parkfed.storage.tensor_files import read_tensors
+from parkfed.strategies.fedprox import FedProx
+from parkfed.strategies.registry import strategy_of
+
+WRITTEN = 1799076925  # when the fleet's last report came
 
 
 @pytest.fixture
 def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "stored/v1", tmp_path / "stored")
+    """With new file times, since a board's frames expire by them."""
+    samples = Path(__file__).parent / "stored/v1"
+    return shutil.copytree(samples, tmp_path / "stored", copy_function=shutil.copyfile)
 
 
 def stored_labels(stored):
@@ -65,6 +83,89 @@ def test_a_bundle_s_identity_settings_and_certificates(stored):
     ServerClient(bundle)  # reads the authority and the key, and connects to nothing
 
 
+def test_a_fleet_s_settings_roster_and_strategy(stored):
+    fleet = FleetFolder.open(stored / "fleet")
+    manifest = fleet.manifest()
+    assert (fleet.cameras(), manifest.quorum, manifest.settings.port) == (["north"], 1, 28443)
+    assert [each.name for each in manifest.roster.cameras if each.revoked] == ["south"]
+    assert manifest.settings.cameras["north"].share_pictures
+    assert strategy_of(manifest.recipe) == FedProx(mu=0.001)
+
+
+def test_a_fleet_s_next_run_starts_from_its_student(stored):
+    fleet = FleetFolder.open(stored / "fleet")
+    _, weights = load_start(fleet.start_file, fleet.manifest().recipe)
+    written, _ = read_tensors(fleet.start_file)
+    np.testing.assert_equal({name: weights[name] for name in written}, written)
+
+
+def test_a_fleet_s_finished_and_unfinished_runs(stored):
+    finished, unfinished = FleetFolder.open(stored / "fleet").runs()
+    assert (finished.is_finished, unfinished.is_finished) == (True, False)
+    assert [len(run.history().rounds) for run in (finished, unfinished)] == [2, 1]
+    camera = parkfed.TrainedCamera(finished.path, "north", runtime="torch")
+    (result,) = camera.predict([stored / "frame.jpg"])
+    assert (len(result.boxes) >= 3, len(result.slots)) == (True, 14)
+    checkpoint = Checkpoint.load(unfinished.checkpoint_file)
+    assert checkpoint.history.rounds[0].losses == {"north": pytest.approx(3.7408, abs=1e-4)}
+    assert list(checkpoint.models) == list(checkpoint.held) == ["north"]
+
+
+def test_a_fleet_s_records(stored):
+    fleet = FleetFolder.open(stored / "fleet")
+    records = Records(fleet.records_file, clock=lambda: WRITTEN)
+    report = records.online()["north"]
+    assert (report.release, report.count, report.running_version) == ("0.1.0", 9, 1)
+    assert (len(report.slots), report.slots["A1"], report.slots["A4"]) == (14, "taken", "free")
+    assert report.students[0].promoted
+    assert report.last_error.text.startswith("No new picture")
+    history = [(each.free, each.taken, each.vehicles) for each in records.history("north")]
+    assert history == [(0, 0, None), (5, 9, 9), (5, 9, 9)]
+    assert records.picture("north") == (stored / "frame.jpg").read_bytes()
+    assert "revoked" in records.refusals()["south"].text
+    assert read_overview(fleet, records).run.rounds_done == 1
+
+
+def test_a_board_keeps_its_frames_and_their_labels(stored):
+    store = Board(stored / "board").store
+    store.forget_if_masks_changed()
+    store.sweep()
+    folders = [frame.parent.name for frame in store.all_frames()]
+    assert Counter(folders) == {"lessons": 4, "held-out": 5, "unlabelled": 1}
+    oracle = SimpleNamespace(fingerprint=(store.label_folder / "fingerprint").read_text())
+    labels = LabelStore(store.label_folder, oracle)
+    labelled = [frame for frame in store.all_frames() if frame.parent.name != "unlabelled"]
+    assert sum(len(labels.labels(frame).above(0.7)) for frame in labelled) == 91
+
+
+def test_a_board_s_student_checks_and_last_error(stored):
+    board = Board(stored / "board")
+    running = board.students.index().running
+    assert (running.version.number, running.version.run) == (1, "00001-ba4090")
+    analyser = board.students.analyser(running, "torch")
+    assert len(analyser.look(read_frame(stored / "frame.jpg")).boxes) >= 3
+    checks = CheckLog.model_validate_json((board.bundle.state / "checks.json").read_bytes())
+    assert (len(checks.today(WRITTEN)), checks.agreement(1)) == (2, pytest.approx(0.947, abs=1e-3))
+    assert board.faults.last().text == "No new picture has come to /srv/parkfed/frames."
+
+
+def test_a_board_remembers_its_view(stored):
+    board = Board(stored / "board")
+    alignment = ViewAlignment.read(board.alignment_file)
+    assert alignment.views
+    assert alignment.knows_any(read_slots(board.bundle.slots_file))
+
+
+def test_a_board_s_part_in_the_unfinished_run(stored):
+    (folder,) = stored.glob("board/state/runs/*")
+    workspace = Workspace(folder)
+    plan = workspace.plan()
+    assert (len(plan.oracle_labels), plan.spec.class_names) == (4, ["vehicle"])
+    assert plan.base_digest == Board(stored / "board").students.index().running.base_digest
+    assert workspace.recall(1).own.keys() <= workspace.starting_weights().keys()
+    assert workspace.recall(1).moments
+
+
 @pytest.mark.parametrize(
     ("pattern", "read"),
     [
@@ -73,6 +174,7 @@ def test_a_bundle_s_identity_settings_and_certificates(stored):
         ("run/slots/*.json", lambda stored: parkfed.TrainedCamera(stored / "run", "camera1")),
         ("labels/*/*.json", stored_labels),
         ("bundle/bundle.json", lambda stored: Bundle.open(stored / "bundle")),
+        ("fleet/fleet.json", lambda stored: FleetFolder.open(stored / "fleet")),
     ],
 )
 def test_a_newer_format_is_refused(stored, pattern, read):
