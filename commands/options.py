@@ -10,7 +10,8 @@ RecipeName = Annotated[
     str | None,
     Argument(
         metavar="[RECIPE]",
-        help="A YAML file, or demo (default), cnrpark, fast, occupancy, paper, ndispark, folders.",
+        help="A YAML file, or demo (default), cnrpark, fast, occupancy, paper, ndispark, pklot, "
+        "folders.",
     ),
 ]
 Data = Annotated[
