@@ -1,6 +1,7 @@
 """Ultralytics' `.pt` files: fetched by name, read without running their code, and written."""
 
 import io
+import logging
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,9 @@ from ultralytics.utils.downloads import GITHUB_ASSETS_NAMES, attempt_download_as
 
 from parkfed.errors import ParkfedError, first_line
 from parkfed.storage.files import build_once, cache_dir, write_atomically
+from parkfed.student.slim_head import narrow
+
+log = logging.getLogger(__name__)
 
 Network = Any
 """An Ultralytics model. Its attributes are set at run time, so it has no useful static type."""
@@ -28,7 +32,9 @@ def load_network(name: str, setting: str) -> Network:
             )
         folder = cache_dir() / "checkpoints" / path.stem
         path = build_once(folder, lambda draft: _download(draft / name, setting)) / name
-    return _load(path)
+    network = _load(path)
+    narrow(network)
+    return network
 
 
 def save_network(network: Network, image_size: int, path: Path) -> None:
@@ -52,11 +58,21 @@ def _load(path: Path) -> Network:
 
 
 def _download(path: Path, setting: str) -> None:
+    log.info("Downloading %s", path.name)
     try:
-        attempt_download_asset(path, retry=0)
+        attempt_download_asset(path, retry=0, progress=False)
         _load(path)  # a download that was cut off must not be kept
-    except (OSError, ParkfedError) as error:
+    except (OSError, MemoryError, ParkfedError) as error:  # its MemoryError is a full disk
+        has_come = isinstance(error, ParkfedError)
+        cause = "what came is no checkpoint" if has_come else first_line(_first_cause(error))
         raise ParkfedError(
-            f"Cannot download {path.name}. Fetch it on another machine, "
-            f"and set {setting} to its path."
+            f"Cannot download {path.name}: {cause}\n"
+            f"Try again, or fetch it on another machine and set {setting} to its path."
         ) from error
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """Whatever went wrong, Ultralytics says that the machine may be offline."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return error

@@ -2,18 +2,19 @@
 
 import copy
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from torch import nn
-from ultralytics.nn.modules import Conv, Detect
+from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel
 
 from parkfed.hardware import memory_format
 from parkfed.media.frames import Pixels
 from parkfed.student.checkpoints import Network, save_network
-from parkfed.student.spec import HEAD_WIDTH_KEY, StudentCard, StudentSpec
+from parkfed.student.slim_head import slim_branch, slim_widths, widened
+from parkfed.student.spec import StudentCard, StudentSpec
 from parkfed.weights import Weights
 
 # A head that starts near its answer saves many of the few steps that a camera takes.
@@ -28,14 +29,13 @@ class UnsuitableHeadError(Exception):
 
 
 def build_network(spec: StudentSpec, seed: int = 0) -> Network:
-    with _building, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with _seeded(seed):
         architecture = copy.deepcopy(spec.architecture)
         network = DetectionModel(architecture, nc=len(spec.class_names), verbose=False)
         head = network.model[-1]
         if not isinstance(head, Detect) or hasattr(head, "cv4"):
             raise UnsuitableHeadError(type(head).__name__)
-        _reset_head(head, architecture.get(HEAD_WIDTH_KEY))
+        _reset_head(head, slim_widths(architecture))
     network.names = dict(enumerate(spec.class_names))
     return network
 
@@ -48,7 +48,8 @@ def write_students(
     set_weights(network, start)
     for file, student in students.items():
         set_weights(network, student)
-        save_network(network, spec.image_size, file)
+        with _seeded(0):  # so that the same student is the same file
+            save_network(widened(network), spec.image_size, file)
     return StudentCard(
         class_names=spec.class_names,
         image_size=spec.image_size,
@@ -77,23 +78,24 @@ def to_batch(images: Pixels, device: torch.device) -> torch.Tensor:
     return batch.contiguous(memory_format=memory_format(device)) / 255
 
 
-def _reset_head(head: Network, width: int | None) -> None:
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with _building, torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
+
+
+def _reset_head(head: Network, widths: tuple[int, int] | None) -> None:
     for prefix in ("", "one2one_") if hasattr(head, "one2one_cv2") else ("",):
         boxes, classes = getattr(head, f"{prefix}cv2"), getattr(head, f"{prefix}cv3")
         for level in range(head.nl):
-            if width:
+            if widths:
                 channels = boxes[level][0].conv.in_channels
-                boxes[level] = _slim_branch(channels, width, 4 * head.reg_max)
-                classes[level] = _slim_branch(channels, width, head.nc)
+                boxes[level] = slim_branch(channels, widths[0], 4 * head.reg_max)
+                classes[level] = slim_branch(channels, widths[1], head.nc)
             classes[level][-1].bias.data[:] = _STARTING_LOGIT
             if head.reg_max > 1:
                 bins = torch.arange(head.reg_max)
                 boxes[level][-1].bias.data[:] = -(bins - _STARTING_HALF_SIZE).abs().repeat(4) / 2
             else:  # YOLO26 regresses the distances themselves
                 boxes[level][-1].bias.data[:] = _STARTING_HALF_SIZE
-
-
-def _slim_branch(channels: int, width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        Conv(channels, width, 3), Conv(width, width, 3), nn.Conv2d(width, outputs, 1)
-    )

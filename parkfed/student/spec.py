@@ -7,6 +7,8 @@ from pydantic import BaseModel
 Part = Literal["backbone", "neck", "head"]
 
 HEAD_WIDTH_KEY = "head_width"
+BOX_WIDTH_KEY = "box_width"
+"""Beside it, where the box branch is narrower still."""
 
 
 class StudentSpec(BaseModel, frozen=True):

@@ -13,7 +13,8 @@ from parkfed.config.recipe import StudentConfig
 from parkfed.errors import ParkfedError, first_line
 from parkfed.student.checkpoints import load_network
 from parkfed.student.network import UnsuitableHeadError, build_network, get_weights
-from parkfed.student.spec import HEAD_WIDTH_KEY, StudentSpec
+from parkfed.student.slim_head import stock_box_width
+from parkfed.student.spec import BOX_WIDTH_KEY, HEAD_WIDTH_KEY, StudentSpec
 from parkfed.student.unfusing import unfused
 from parkfed.weights import Weights, select, shapes_of
 
@@ -41,9 +42,11 @@ def starting_student(
         architecture = _read_architecture(config.architecture or DEFAULT_ARCHITECTURE, role)
     else:
         architecture = own_architecture
-    if config.head_width:
+    is_new_head = config.head_width != architecture.get(HEAD_WIDTH_KEY)
+    if config.head_width and is_new_head:
         bins = min(architecture.get("reg_max", _SLIM_BINS), _SLIM_BINS)
-        architecture = architecture | {HEAD_WIDTH_KEY: config.head_width, "reg_max": bins}
+        architecture = {key: value for key, value in architecture.items() if key != BOX_WIDTH_KEY}
+        architecture |= {HEAD_WIDTH_KEY: config.head_width, "reg_max": bins}
     spec = StudentSpec(
         architecture=architecture,
         class_names=list(class_names),
@@ -57,6 +60,10 @@ def starting_student(
             f"A {role.noun} needs a YOLO detection head, not {error}. "
             f"Change {role.architecture} or {role.weights}."
         ) from error
+    if is_new_head and (config.head_width or 0) > (stock := stock_box_width(network.model[-1])):
+        # Ultralytics could not train on from a box branch that is wider than its own.
+        spec = spec.model_copy(update={"architecture": architecture | {BOX_WIDTH_KEY: stock}})
+        network = build_network(spec, seed)
     weights = get_weights(network)
     if config.weights:
         given = unfused(given, network)

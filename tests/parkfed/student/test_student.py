@@ -1,9 +1,13 @@
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
 from ultralytics import YOLO
 from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.downloads import safe_download
 
 from parkfed.clients.training.distillation import Optimiser
 from parkfed.config.recipe import StudentConfig
@@ -159,20 +163,31 @@ def test_a_local_file_of_any_name_is_loaded_with_no_download(coco, tmp_path, mon
     assert len(load_network(str(tmp_path / name), "student.weights").names) == 80
 
 
-def test_only_a_whole_download_is_kept_and_it_is_fetched_once(coco, tmp_path, monkeypatch):
-    answers = [ConnectionError(), coco.read_bytes()[:5000], coco.read_bytes()]
+def test_a_failed_download_names_its_cause_and_only_a_whole_one_is_kept(
+    coco, tmp_path, monkeypatch, capfd
+):
+    whole = coco.read_bytes()
+    answers = [(403, b""), (200, whole[:5000]), (200, whole)]
 
-    def download(path, **_):
-        if isinstance(answer := answers.pop(0), Exception):
-            raise answer
-        path.write_bytes(answer)
+    class Releases(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = answers.pop(0)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+    def download(path, **options):
+        safe_download(f"http://127.0.0.1:{server.server_port}/{path.name}", path, **options)
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(checkpoints, "attempt_download_asset", download)
-    for _ in range(2):
-        with pytest.raises(
-            ParkfedError, match=r"Cannot download .* set student.weights to its path"
-        ):
-            load_network("yolov8n.pt", "student.weights")
-    for _ in range(2):
-        assert len(load_network("yolov8n.pt", "student.weights").names) == 80
+    with HTTPServer(("127.0.0.1", 0), Releases) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        for cause in ("403 Client Error: Forbidden", "what came is no checkpoint"):
+            with pytest.raises(ParkfedError, match=rf"{cause}.*\n.*student.weights to its path"):
+                load_network("yolov8n.pt", "student.weights")
+        for _ in range(2):
+            assert len(load_network("yolov8n.pt", "student.weights").names) == 80
+        server.shutdown()
+    assert capfd.readouterr().out == ""
