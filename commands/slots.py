@@ -34,7 +34,7 @@ def slots(
     from parkfed.commands.footage import frames_in, training_frames
     from parkfed.orchestrator.run_folder import RunFolder
     from parkfed.orchestrator.trained_camera import TrainedCamera
-    from parkfed.progress import console
+    from parkfed.progress import console, print_line
     from parkfed.protocol.bundle import Bundle
     from parkfed.slots import picture as slot_picture
     from parkfed.slots.files import read_slots
@@ -73,4 +73,4 @@ def slots(
     console.print(f"Check the slots in {picture}, and correct them in {out}.", soft_wrap=True)
     if any(picture.resolve().parent == each.resolve().parent for each in pictures):
         console.print("Then move the picture away, or it will be taken for a frame.")
-    print(out)
+    print_line(str(out))

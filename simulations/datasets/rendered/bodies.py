@@ -77,7 +77,7 @@ def _hull(body: Body) -> list[Face]:
 
     lower = wall(bumper, belt, gloss=_PAINT_GLOSS / 2)
     upper = wall(belt, shoulder, gloss=_PAINT_GLOSS)
-    auth_seams = [(share, share + 0.01) for share in (0.25, 0.5, 0.75)]
+    door_seams = [(share, share + 0.01) for share in (0.25, 0.5, 0.75)]
     return [
         *wall(sill, bumper, _TRIM),
         *lower,
@@ -91,7 +91,7 @@ def _hull(body: Body) -> list[Face]:
         *(upper[corner].patch(_WHOLE, (0.15, 1), _HEADLIGHT, 0.4) for corner in _FRONT_CORNERS),
         *(upper[corner].patch(_WHOLE, (0.3, 1), _TAIL_LIGHT) for corner in _REAR_CORNERS),
         *(upper[corner].patch(_WHOLE, (0.55, 1), _TAIL_LIGHT) for corner in _REAR_QUARTERS),
-        *(upper[end].patch(seam, (-1, 1), _TRIM) for end in (_LEFT, _RIGHT) for seam in auth_seams),
+        *(upper[end].patch(seam, (-1, 1), _TRIM) for end in (_LEFT, _RIGHT) for seam in door_seams),
     ]
 
 

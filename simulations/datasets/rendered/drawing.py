@@ -25,7 +25,12 @@ _RAIN_RGB = (190, 196, 205)
 
 def draw_frame(cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pixels:
     """The same arguments always give the same pixels."""
-    ground = _lit_ground(cars, viewpoint, light)
+    return draw_on(backdrop(viewpoint), cars, viewpoint, light)
+
+
+def draw_on(unlit: Pixels, cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pixels:
+    """A frame with another backdrop than the car park's own."""
+    ground = _lit_ground(unlit, cars, viewpoint, light)
     enlarged = cv2.resize(ground, None, None, _OVERSAMPLING, _OVERSAMPLING, cv2.INTER_NEAREST)
     canvas = np.asarray(enlarged, np.uint8)
     for car in far_to_near(cars, viewpoint):
@@ -34,7 +39,7 @@ def draw_frame(cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pix
     return _through_rain(frame, light) if light.weather is Weather.RAINY else frame
 
 
-def _lit_ground(cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pixels:
+def _lit_ground(unlit: Pixels, cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pixels:
     towards_sun, sky_rgb = light.towards_sun, light.sky_rgb
     gain = sky_rgb + light.sun_rgb * np.sqrt(towards_sun[2])
     shade = np.full(FRAME_WH[::-1], _UNSHADED, np.uint8)
@@ -50,7 +55,7 @@ def _lit_ground(cars: Collection[Car], viewpoint: Viewpoint, light: Light) -> Pi
 
     if light.weather is Weather.RAINY:
         gain *= _WET_GROUND
-    shaded = cv2.multiply(backdrop(viewpoint), soft_shade, scale=1 / _UNSHADED)
+    shaded = cv2.multiply(unlit, soft_shade, scale=1 / _UNSHADED)
     return np.asarray(cv2.transform(shaded, np.diag(gain)), np.uint8)
 
 

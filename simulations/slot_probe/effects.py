@@ -1,0 +1,94 @@
+"""What comes between a clean rendering and a real camera's picture."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from parkfed.detections import Floats
+from parkfed.media.frames import Pixels, encode_jpeg, read_frame
+from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH
+from parkfed.simulations.slot_probe.textures import log_uniform, noise, patches, scaled
+
+_LAMP_TINTS = ((1, 0.62, 0.25), (1, 0.8, 0.5), (0.9, 1, 0.95), (0.8, 0.9, 1))
+_EXPOSURE, _EXPOSURE_AT_NIGHT = (0.3, 0.58), (0.1, 0.35)  # the mean that the camera aims at
+_SHRINK = (0.17, 1)  # a car is then from 20 to 170 pixels long
+
+
+def add_obstacles(frame: Pixels, rng: Generator) -> Pixels:
+    """Draws trees and poles in front. Gives an (H, W) mask of what they hide."""
+    hidden = np.zeros(frame.shape[:2], np.uint8)
+    for _ in range(rng.poisson(0.7)):
+        foot = rng.uniform((0, 0), FRAME_WH)
+        pole = np.array([foot, foot + rng.normal((0, -200), (15, 50))], np.int32)
+        width, grey = int(rng.integers(2, 9)), rng.uniform(20, 210)
+        cv2.polylines(frame, [pole], False, [grey] * 3, width)
+        cv2.polylines(hidden, [pole], False, 1, width)
+    for _ in range(rng.poisson(3) if rng.random() < 0.4 else 0):
+        _add_tree(frame, hidden, rng)
+    return hidden
+
+
+def _add_tree(frame: Pixels, hidden: Pixels, rng: Generator) -> None:
+    centre, spread = rng.uniform((0, 0), FRAME_WH), rng.uniform(15, 50)
+    twigs = centre + rng.normal(0, spread / 2.5, (rng.integers(5, 40), 5, 2)).cumsum(axis=1)
+    for picture, colour in ((frame, [rng.uniform(25, 110)] * 3), (hidden, [1])):
+        cv2.polylines(picture, list(twigs.astype(np.int32)), False, colour)
+    count = int(spread**2 * rng.uniform(0, 1.2))
+    leaves = twigs.reshape(-1, 2)[rng.integers(twigs.size // 2, size=count)]
+    leaves += rng.normal(0, spread / 5, (count, 2))
+    green = rng.uniform((45, 70, 30), (120, 125, 65))
+    colours = green * rng.uniform(0.25, 1.35, (count, 1))
+    rows = np.column_stack([leaves, rng.integers(1, 4, count), colours]).astype(int).tolist()
+    for x, y, radius, *rgb in rows:
+        cv2.circle(frame, (x, y), radius, rgb, -1)
+        cv2.circle(hidden, (x, y), radius, 1, -1)
+
+
+def photographed(frame: Pixels, rng: Generator) -> Pixels:
+    """A smaller picture, in uneven light, with a lens's and a sensor's faults."""
+    picture = _unevenly_lit(frame.astype(np.float32) / 255, rng)
+    shrink = log_uniform(*_SHRINK, rng)
+    size_wh = (round(FRAME_WH[0] * shrink), round(FRAME_WH[1] * shrink))
+    is_night = rng.random() < 0.25
+    if is_night:
+        picture = _lamp_lit(picture, rng)
+    picture = cv2.resize(picture, size_wh, interpolation=cv2.INTER_AREA)
+    picture *= rng.uniform(*(_EXPOSURE_AT_NIGHT if is_night else _EXPOSURE)) / picture.mean()
+    picture = cv2.GaussianBlur(picture, (0, 0), log_uniform(0.25, 0.5 + 1.3 * shrink, rng))
+    grain = log_uniform(0.005, 0.04, rng) if is_night else log_uniform(0.002, 0.02, rng)
+    picture += grain * noise(size_wh, rng.uniform(1, 2), rng)[..., None]
+    if rng.random() < 0.5:  # cameras sharpen
+        picture += rng.uniform(0, 1.5) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
+    picture = _graded(picture, is_infrared=rng.random() < (0.35 if is_night else 0.03), rng=rng)
+    pixels = (255 * picture).clip(0, 255).astype(np.uint8)
+    return read_frame(encode_jpeg(pixels, quality=int(rng.integers(30, 96))))
+
+
+def _unevenly_lit(picture: Floats, rng: Generator) -> Floats:
+    """Reflections and the shadows of trees and buildings, on cars and ground alike."""
+    gain = 1 + log_uniform(0.02, 0.12, rng) * noise(FRAME_WH, rng.uniform(6, 30), rng)
+    if rng.random() < 0.4:
+        shade = patches(FRAME_WH, log_uniform(20, 250, rng), rng.uniform(-0.3, 0.8), rng)
+        gain *= 1.15 - rng.uniform(0.4, 0.85) * shade
+    return scaled(picture, gain)
+
+
+def _lamp_lit(picture: Floats, rng: Generator) -> Floats:
+    pools = np.exp(rng.uniform(0.3, 0.8) * noise(FRAME_WH, rng.uniform(100, 250), rng))
+    picture = scaled(picture, rng.uniform(0.2, 0.6) * pools)
+    glare = np.zeros(picture.shape[:2], np.float32)
+    for x, y in rng.integers((0, 0), FRAME_WH, (rng.poisson(6), 2)).tolist():
+        cv2.circle(glare, (x, y), int(rng.integers(1, 7)), rng.uniform(0.5, 3), -1)
+    picture += cv2.GaussianBlur(glare, (0, 0), rng.uniform(1, 5))[..., None]
+    tint = _LAMP_TINTS[rng.integers(len(_LAMP_TINTS))]
+    return np.asarray(cv2.transform(picture, np.diag(tint)), np.float32)
+
+
+def _graded(picture: Floats, *, is_infrared: bool, rng: Generator) -> Floats:
+    """Saturation, white balance, gamma and haze."""
+    saturation = 0 if is_infrared else rng.uniform(0.5, 1.3)
+    balance = np.exp(rng.normal(0, 0 if is_infrared else 0.05, 3))
+    mixing = np.diag(balance) @ (saturation * np.eye(3) + (1 - saturation) / 3)
+    picture = cv2.transform(picture, mixing).clip(0, 1) ** log_uniform(0.7, 1.4, rng)
+    haze = 0.5 * rng.random() ** 4
+    return np.asarray((1 - haze) * picture + haze * picture.mean() * 1.3, np.float32)
