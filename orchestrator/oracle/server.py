@@ -1,5 +1,6 @@
 """The oracle's gRPC server."""
 
+import hashlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,15 +11,19 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import UnreadableFrameError, read_frame
+from parkfed.media.frames import UnreadableFrameError, read_frame, size_wh_of
 from parkfed.orchestrator.oracle.auth import OracleAuth
 from parkfed.orchestrator.oracle.labeller import Labeller, fingerprint
+from parkfed.orchestrator.oracle.slot_teacher import SlotTeacher, slot_teacher_identity
 from parkfed.protocol.addresses import LOOPBACK, host_and_port
 from parkfed.protocol.oracle import oracle_pb2_grpc
 from parkfed.protocol.oracle.encoding import (
     MAX_MESSAGE_BYTES,
     SERVICE_NAME,
+    SlotAnswers,
     to_labels,
+    to_polygons,
+    to_slot_labels,
     to_view,
 )
 from parkfed.protocol.oracle.oracle_pb2 import (
@@ -26,6 +31,8 @@ from parkfed.protocol.oracle.oracle_pb2 import (
     Description,
     LabelRequest,
     Labels,
+    SlotLabels,
+    SlotRequest,
 )
 
 _MAX_CALLERS = 128
@@ -39,7 +46,9 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
         self._config = config
         self._classes = classes
         self._fingerprint = fingerprint(config, classes)
+        self._slot_fingerprint = slot_fingerprint(config)
         self._labeller: Labeller | None = None
+        self._slot_teacher: SlotTeacher | None = None
         self._loading = threading.Lock()
         self._room = threading.Semaphore(_MAX_DECODED_FRAMES)
 
@@ -48,9 +57,17 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
             self._labeller = self._labeller or Labeller(self._config, self._classes)
             return self._labeller
 
+    def load_slot_teacher(self) -> SlotTeacher:
+        if not self._config.slot_teacher:
+            raise ParkfedError("It has no teacher for slots. Set oracle.slot_teacher.")
+        with self._loading:
+            self._slot_teacher = self._slot_teacher or SlotTeacher(self._config)
+            return self._slot_teacher
+
     def Describe(self, request: DescribeRequest, context: grpc.ServicerContext) -> Description:  # noqa: N802
         return Description(
             fingerprint=self._fingerprint,
+            slot_fingerprint=self._slot_fingerprint,
             class_names=self._classes,
         )
 
@@ -65,6 +82,15 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
             else:
                 boxes = labeller.label(pixels, view, single_pass=request.single_pass)
         return to_labels(boxes, self._fingerprint)
+
+    def LabelSlots(self, request: SlotRequest, context: grpc.ServicerContext) -> SlotLabels:  # noqa: N802
+        with _checking(context):
+            view, polygons = to_view(request.quarter_turns), to_polygons(request.outlines)
+        with self._answering(context):
+            pixels = read_frame(request.frame)
+            outlines = [view.upright_points(each, size_wh_of(pixels)) for each in polygons]
+            logits, features = self.load_slot_teacher().judge(view.upright_pixels(pixels), outlines)
+        return to_slot_labels(SlotAnswers(logits, features), self._slot_fingerprint)
 
     @contextmanager
     def _answering(self, context: grpc.ServicerContext) -> Iterator[None]:
@@ -84,6 +110,12 @@ def _checking(context: grpc.ServicerContext) -> Iterator[None]:
         yield
     except ValueError as error:
         context.abort(grpc.StatusCode.OUT_OF_RANGE, str(error))
+
+
+def slot_fingerprint(config: OracleConfig) -> str:
+    if not config.slot_teacher:
+        return ""
+    return hashlib.sha256(slot_teacher_identity(config).encode()).hexdigest()[:16]
 
 
 @contextmanager
