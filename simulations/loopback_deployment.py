@@ -36,9 +36,9 @@ class LoopbackDeployment:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for _stack, keeper in self._running.values():  # all at once, which is quicker
-            if keeper.stdin:
-                keeper.stdin.close()
+        for _stack, process in self._running.values():  # all at once, which is quicker
+            if process.stdin:
+                process.stdin.close()
         for name in list(self._running):
             self.stop(name)
 
@@ -65,8 +65,8 @@ class LoopbackDeployment:
         stack = ExitStack()
         log = stack.enter_context(self.log_file(name).open("ab"))
         environment = {"OMP_NUM_THREADS": threads} if threads else {}
-        keeper = running([PARKFED, *arguments], environment, log, folder=self.folder)
-        self._running[name] = stack, stack.enter_context(keeper)
+        process = running([PARKFED, *arguments], environment, log, folder=self.folder)
+        self._running[name] = stack, stack.enter_context(process)
 
     def start_server(self, *options: str) -> None:
         self.start("server", "serve", "fleet", *options)

@@ -14,8 +14,8 @@ from parkfed.slots.files import write_slots
 log = logging.getLogger(__name__)
 
 _CAMERAS = ("north", "south")
-_SECONDS_A_MOMENT = 4
-_MOMENTS_A_DAY = 24
+_SECONDS_BETWEEN_FRAMES = 4
+_FRAMES_A_DAY = 24
 
 
 def run_showcase(folder: Path, port: int, stop: Event) -> None:
@@ -37,27 +37,27 @@ def run_showcase(folder: Path, port: int, stop: Event) -> None:
         },
         "cameras": cameras,
     }
-    with LoopbackDeployment(folder, description) as fleet:
-        fleet.start_server()
-        while _is_serving(fleet, stop, 1) and "Status:" not in _said_by_server(fleet):
+    with LoopbackDeployment(folder, description) as deployment:
+        deployment.start_server()
+        while _is_serving(deployment, stop, 1) and "Status:" not in _server_log(deployment):
             pass
         for name in cameras:
-            fleet.start_camera(name)
+            deployment.start_camera(name)
         log.info("Open http://127.0.0.1:%d. The first students take about three minutes.", port)
-        for moment in endless_days(_MOMENTS_A_DAY, seed=0):
+        for moment in endless_days(_FRAMES_A_DAY, seed=0):
             for name, viewpoint in viewpoints.items():
                 film(moment, viewpoint, Path(cameras[name]["source"]))
-            if not _is_serving(fleet, stop, _SECONDS_A_MOMENT):
+            if not _is_serving(deployment, stop, _SECONDS_BETWEEN_FRAMES):
                 return
 
 
-def _is_serving(fleet: LoopbackDeployment, stop: Event, after_seconds: float) -> bool:
+def _is_serving(deployment: LoopbackDeployment, stop: Event, after_seconds: float) -> bool:
     if stop.wait(after_seconds):
         return False
-    if fleet.exit_code("server") is not None:
-        raise ParkfedError(f"The server stopped. {_said_by_server(fleet).splitlines()[-1]}")
+    if deployment.exit_code("server") is not None:
+        raise ParkfedError(f"The server stopped. {_server_log(deployment).splitlines()[-1]}")
     return True
 
 
-def _said_by_server(fleet: LoopbackDeployment) -> str:
-    return fleet.log_file("server").read_text("utf-8") or "It gave no reason."
+def _server_log(deployment: LoopbackDeployment) -> str:
+    return deployment.log_file("server").read_text("utf-8") or "It gave no reason."

@@ -11,14 +11,23 @@ from parkfed.student.network import get_weights
 from parkfed.weights import flatten
 
 # Flower's run starts an oracle of its own, and the strategy keeps personal weights on each camera.
-SETTINGS = ["data.rendered.cameras=9", "oracle.address=null", "labels.frames=1", "strategy=fedbn"]
+SETTINGS = ["data.rendered.cameras=9", "oracle.address=null", "labels.frames=1"]
+STRATEGY = """
+import os
+from parkfed.strategies.fedbn import FedBN
+
+assert os.environ.get("CUDA_VISIBLE_DEVICES") != "", "Ray hides the GPUs from this node."
+"""
 
 
-def test_flwr_run_agrees_with_the_in_process_run(tiny_recipe_file, tmp_path):
-    options = {"recipe": tiny_recipe_file, "set": " ".join(SETTINGS), "out": tmp_path / "ray"}
+def test_flwr_run_agrees_with_the_in_process_run(tiny_recipe_file, tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    (tmp_path / "mine.py").write_text(STRATEGY)  # which each node loads
+    settings = [*SETTINGS, f"strategy={tmp_path / 'mine.py'}:FedBN"]
+    options = {"recipe": tiny_recipe_file, "set": " ".join(settings), "out": tmp_path / "ray"}
     run_on_ray(options, nodes=9)
     on_ray = RunFolder.open(tmp_path / "ray")
-    expected = simulate(load_recipe(tiny_recipe_file, settings=SETTINGS), tmp_path / "threads")
+    expected = simulate(load_recipe(tiny_recipe_file, settings=settings), tmp_path / "threads")
     in_process = RunFolder.open(tmp_path / "threads")
 
     summary = Summary.read(on_ray)
