@@ -4,7 +4,8 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
 from threading import Event, Thread
@@ -16,6 +17,7 @@ from parkfed.media.frames import Pixels, resize, size_wh_of
 from parkfed.protocol.addresses import free_port
 
 _DEADLINE = 60
+_TICKS_A_SECOND = 90_000
 
 
 class RtspCamera:
@@ -33,8 +35,14 @@ class RtspCamera:
         password: str = "Gate@4#se!cret",
         key_every: int = 1,
         tls: tuple[Path, Path] | None = None,
+        transport: str = "tcp",
+        clock: Callable[[float], float] = lambda seconds: seconds,
     ) -> None:
-        """`tls` is the paths of a certificate and its key, and makes it an rtsps:// camera."""
+        """`tls` is the paths of a certificate and its key, and makes it an rtsps:// camera.
+
+        It offers that `transport` alone. `clock` gives a frame's timestamp from its true time.
+        """
+        self._transport, self._clock = transport, clock
         self.password, self.port = password, free_port()
         self._frames, self._rate, self._key_every, self._tls = frames, rate, key_every, tls
         self._scheme = "rtsps" if tls else "rtsp"
@@ -90,7 +98,7 @@ class RtspCamera:
             ["api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"], False
         )
         settings |= {
-            "rtspTransports": ["tcp"],
+            "rtspTransports": [self._transport],
             "rtspAddress": address,
             "readTimeout": f"{_DEADLINE}s",
             "writeQueueSize": 8192,
@@ -100,6 +108,10 @@ class RtspCamera:
             ],
             "paths": {"lot": {}},
         }
+        if self._transport == "udp":
+            rtp_port = free_port() // 2 * 2  # it must be even, with RTCP on the next
+            settings["rtpAddress"] = f"127.0.0.1:{rtp_port}"
+            settings["rtcpAddress"] = f"127.0.0.1:{rtp_port + 1}"
         if self._tls:
             settings |= {"rtspEncryption": "strict", "rtspsAddress": address}
             settings |= {"rtspServerCert": str(self._tls[0]), "rtspServerKey": str(self._tls[1])}
@@ -114,15 +126,16 @@ class RtspCamera:
 
     def _publish(self, size_wh: tuple[int, int]) -> None:
         url = f"{self._scheme}://feeder:feeder@127.0.0.1:{self.port}/lot"
-        options = {"rtsp_transport": "tcp", "tls_verify": "0"}
+        options = {"rtsp_transport": self._transport, "tls_verify": "0"}
         with av.open(url, "w", format="rtsp", container_options=options) as output:
             quality = {"crf": "12", "preset": "ultrafast", "tune": "zerolatency"}
             stream = output.add_stream("libx264", self._rate, quality | {"g": str(self._key_every)})
-            stream.width, stream.height = size_wh
+            stream.codec_context.width, stream.codec_context.height = size_wh
+            stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
             started = time.monotonic()
             for index, pixels in enumerate(cycle(self._frames)):
                 frame = av.VideoFrame.from_ndarray(resize(pixels, size_wh))
-                frame.pts = index
+                frame.pts = round(self._clock(index / self._rate) * _TICKS_A_SECOND)
                 output.mux(stream.encode(frame))
                 self.frames_sent += 1
                 self._publishing.set()

@@ -9,10 +9,11 @@ from pathlib import Path
 from parkfed.clients.sources.camera_url import CameraUrl
 from parkfed.clients.sources.followed_folder import FollowedFolder
 from parkfed.clients.sources.live import LiveSource
+from parkfed.clients.sources.logins import without_lockout
 from parkfed.clients.sources.masks import Masks, Polygon
 from parkfed.clients.sources.recordings import FollowedVideo, Pictures, Video
 from parkfed.clients.sources.source import Source
-from parkfed.clients.sources.streams import rtsp_pictures, usb_pictures
+from parkfed.clients.sources.streams import USB_SIZE, rtsp_pictures, usb_pictures
 from parkfed.clients.sources.web_cameras import web_pictures
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import IMAGE_SUFFIXES, find_frames
@@ -32,19 +33,22 @@ _CURE = "Give an rtsp(s):// or http(s):// address, /dev/videoN, a video, a pictu
 def open_source(
     address: str, *, interval: float, masks: Sequence[Polygon] = (), follow: bool = False
 ) -> Source:
-    """Checks the address, and connects only once shots are asked for.
+    """Checks the address, and connects only once frames are asked for.
 
-    `interval` is the least number of seconds between shots, though a folder gives every file.
+    `interval` is the least number of seconds between frames, though a folder gives every file.
     With `follow`, files are live too: the source never ends, and a folder gives what is added.
     """
     if url := re.match(r"\s*(\w+)://", address):
         if not (pictures := _SCHEMES.get(url[1].lower())):
             raise ParkfedError(f"{url[1]}:// is not a kind of source.\n{_CURE}")
         camera = CameraUrl.parse(address)
-        return LiveSource(camera.host, partial(pictures, camera), interval, Masks(masks))
+        connect = partial(without_lockout, pictures, camera)
+        return LiveSource(camera.host, connect, interval, Masks(masks))
+    address, *size = re.split(r"#size=(\d+x\d+)$", address)
     path = _existing_path(address)
     if path.is_char_device():
-        return LiveSource(str(path), partial(usb_pictures, path), interval, Masks(masks))
+        connect = partial(usb_pictures, path, size[0] if size else USB_SIZE)
+        return LiveSource(str(path), connect, interval, Masks(masks))
     if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
         with closing(timed_frames(path)) as frames:
             next(frames)  # a file that is no video fails here

@@ -1,10 +1,13 @@
 import time
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from threading import Event, Timer
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
 
-from parkfed.clients.sources import live
+from parkfed.clients.sources import live, logins
 from parkfed.clients.sources.opening import open_source
 from tests.certificates import self_signed
 
@@ -43,6 +46,7 @@ def read(monkeypatch):
     monkeypatch.setattr(live, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(live, "_LONGEST_PAUSE", 0.2)
     monkeypatch.setattr(live, "_PATIENCE", DEADLINE)  # a busy machine is no silent camera
+    monkeypatch.setattr(logins, "_refusals", {})
     monkeypatch.delenv("http_proxy", raising=False)  # FFmpeg would send rtsps:// through it
     with ExitStack() as readers:
 
@@ -57,3 +61,11 @@ def read(monkeypatch):
 def certificate(tmp_path):
     """The paths of a certificate and of its key."""
     return (self_signed(tmp_path / "camera.pem"),) * 2
+
+
+@pytest.fixture
+def factory_certificate(tmp_path):
+    """The same for one that names another host and has expired, and its fingerprint."""
+    file = self_signed(tmp_path / "factory.pem", "192.0.2.64", datetime(2001, 1, 1, tzinfo=UTC))
+    fingerprint = x509.load_pem_x509_certificate(file.read_bytes()).fingerprint(hashes.SHA256())
+    return (file, file), fingerprint.hex()

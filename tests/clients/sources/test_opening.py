@@ -19,6 +19,8 @@ SECRET = "hunter2"
         (f"cam/snapshot?pwd={SECRET}", "does not exist"),
         (f"rtsp://a:{SECRET}", "cannot be read"),
         (f"rtsp://a:{SECRET}@cam:99999/1", "cannot be read"),
+        (f"rtsps://a:{SECRET}@cam/1#sha256=abc", "64 hexadecimal digits"),
+        (f"rtsp://a:{SECRET}@cam/1#sha256={'0' * 64}", "https:// or rtsps://"),
         ("http://", "cannot be read"),
         ("/dev/video99", "does not exist"),
         ("missing.mp4", "does not exist"),

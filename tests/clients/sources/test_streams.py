@@ -1,24 +1,34 @@
+import errno
+import hashlib
 import os
 import signal
-from fractions import Fraction
+import socket
+import socketserver
+from base64 import b64encode
+from contextlib import suppress
+from http.client import parse_headers
+from threading import Thread
 from types import SimpleNamespace
+from urllib.request import parse_http_list, parse_keqv_list
 
+import av
 import pytest
 
 from benchmarks.rtsp_camera import RtspCamera
 from parkfed.clients.sources import live
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.sources.streams import without_backlog
-from parkfed.errors import ParkfedError
 from tests.clients.sources.footage import (
     LEFT_HALF,
     has_only_its_left_half_black,
+    jpeg,
     number_of,
     numbered,
 )
 from tests.programs import needs_mediamtx
 
 FRAMES = [numbered(number) for number in range(20)]
+RTP_PERIOD = 2**32 / 90_000  # seconds after which its timestamps come round again
 
 
 @pytest.fixture
@@ -101,33 +111,138 @@ def test_a_device_that_is_no_camera_gives_gaps(read):
         os.close(end)
 
 
-def lags_of(decoding_time, key_every, camera_second=1.0, count=5000):
-    """Each decoded frame's lag behind a camera that sends ten a second."""
-    clock = SimpleNamespace(now=0.0)
+@pytest.mark.parametrize(
+    ("address", "size", "has_mjpeg"),
+    [("/dev/null", "1920x1080", True), ("/dev/null#size=640x480", "640x480", False)],
+)
+def test_a_usb_camera_is_asked_for_a_size(read, monkeypatch, tmp_path, address, size, has_mjpeg):
+    (tmp_path / "camera.mjpeg").write_bytes(jpeg(3))
+    opened, real_open = [], av.open
 
-    def packets():
-        for index in range(count):
-            sent = index / 10 * camera_second
-            clock.now = max(clock.now, sent)
-            is_key = index % key_every == 0
-            yield SimpleNamespace(dts=index, time_base=Fraction(1, 10), is_keyframe=is_key, at=sent)
+    def open_device(_, format, container_options, **__):
+        if container_options.get("input_format") == "mjpeg" and not has_mjpeg:
+            raise av.error.ArgumentError(errno.EINVAL, "Invalid argument")
+        opened.append((format, container_options["video_size"]))
+        return real_open(tmp_path / "camera.mjpeg")
 
-    lags = {}
-    for packet in without_backlog(packets(), lambda: clock.now):
-        assert packet.is_keyframe or packet.dts - 1 in lags
-        lags[packet.dts] = clock.now - packet.at
-        clock.now += decoding_time
-    return lags
-
-
-def test_a_slow_decoder_has_no_growing_lag():
-    assert max(lags_of(decoding_time=0.3, key_every=20).values()) < 3
+    monkeypatch.setattr(av, "open", open_device)
+    assert number_of(read(address).next(Frame)) == 3
+    assert opened[0] == ("v4l2", size)
 
 
-def test_a_camera_with_a_slow_clock_loses_no_frame():
-    assert len(lags_of(0.01, key_every=20, camera_second=1.0005, count=50_000)) == 50_000
+@needs_mediamtx
+def test_a_factory_certificate_is_trusted_by_its_fingerprint_alone(read, factory_certificate):
+    files, fingerprint = factory_certificate
+    with RtspCamera(FRAMES, rate=25, tls=files) as camera:
+        for pin, fault in [("", "is not trusted"), (f"#sha256={'0' * 64}", "has changed")]:
+            reason = read(camera.url + pin).next((Frame, Gap)).reason
+            assert fault in reason
+            assert reason.endswith(f"#sha256={fingerprint}")
+        reader = read(f"{camera.url}#sha256={fingerprint}")
+        assert len({number_of(reader.next(Frame)) for _ in range(10)}) > 1
+        camera.restart((128, 72))
+        reader.next(Frame, lambda frame: frame.pixels.shape == (72, 128, 3))
 
 
-def test_a_backlog_that_cannot_be_skipped_ends_the_connection():
-    with pytest.raises(ParkfedError, match="fell behind"):
-        lags_of(decoding_time=0.3, key_every=1)
+@needs_mediamtx
+def test_a_camera_that_offers_udp_alone_is_read(read):
+    with RtspCamera(FRAMES, rate=25, transport="udp") as camera:
+        assert isinstance(read(camera.url).next((Frame, Gap)), Frame)
+
+
+@needs_mediamtx
+@pytest.mark.parametrize(
+    "clock",
+    [
+        lambda seconds: seconds / 100,
+        lambda seconds: seconds + 3600 * int(seconds * 2),
+        lambda seconds: seconds + (RTP_PERIOD - 3600) * int(seconds * 2),
+    ],
+    ids=["slow", "jumps forward", "jumps back"],
+)
+def test_frames_go_on_whatever_the_cameras_timestamps(read, clock):
+    with RtspCamera(FRAMES, rate=25, key_every=5, clock=clock) as camera:
+        reader = read(camera.url)
+        reader.next(Frame)
+        sent = camera.frames_sent
+        reader.next(Frame, lambda frame: camera.frames_sent > sent + 60 and number_of(frame) % 5)
+    assert [item for item in reader.seen if isinstance(item, Gap) or item.is_damaged] == []
+
+
+@pytest.mark.parametrize("key_every", [1, 20])
+def test_a_slow_decoder_skips_to_a_key_frame_and_has_no_growing_lag(key_every):
+    now, lags = 0.0, {}
+
+    def ten_a_second():
+        for index in range(1000):
+            yield SimpleNamespace(index=index, is_keyframe=index % key_every == 0), now - index / 10
+
+    for packet in filter(None, without_backlog(ten_a_second())):
+        assert packet.is_keyframe or packet.index - 1 in lags
+        lags[packet.index] = now - packet.index / 10
+        now = max(now, packet.index / 10) + 0.3
+    assert max(lags.values()) <= 2
+    assert max(lags) > 970
+
+
+class Sha256Front(socketserver.StreamRequestHandler):
+    """Demands a SHA-256 digest, as newer cameras do and mediamtx cannot, and then passes on."""
+
+    def handle(self):
+        server = self.server
+        with socket.create_connection(("127.0.0.1", server.camera.port)) as camera:
+            Thread(target=self.pass_back, args=[camera], daemon=True).start()
+            while (first := self.rfile.readline().decode("latin-1")).endswith("RTSP/1.0\r\n"):
+                headers = parse_headers(self.rfile)
+                if self.is_logged_in(first.split()[0], headers["Authorization"]):
+                    login = b64encode(f"viewer:{server.camera.password}".encode()).decode()
+                    headers.replace_header("Authorization", f"Basic {login}")
+                    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+                    camera.sendall(f"{first}{lines}\r\n".encode())
+                else:
+                    server.refused += "Authorization" in headers
+                    offer = 'Digest realm="cam", nonce="n", algorithm="SHA-256", stale="FALSE"'
+                    self.wfile.write(
+                        f"RTSP/1.0 401 Unauthorized\r\nCSeq: {headers['CSeq']}\r\n"
+                        f"WWW-Authenticate: {offer}\r\n\r\n".encode()
+                    )
+
+    def is_logged_in(self, method, authorization):
+        def sha256(*parts):
+            return hashlib.sha256(":".join(parts).encode()).hexdigest()
+
+        if not authorization:
+            return False
+        sent = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
+        secret = sha256("viewer", "cam", self.server.camera.password)
+        return sent["response"] == sha256(secret, "n", sha256(method, sent["uri"]))
+
+    def pass_back(self, camera):
+        with suppress(OSError):
+            while data := camera.recv(65536):
+                self.wfile.write(data)
+
+
+@pytest.fixture
+def front(camera):
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Sha256Front) as server:
+        server.daemon_threads, server.camera, server.refused = True, camera, 0
+        server.url = camera.url.replace(f":{camera.port}/", f":{server.server_address[1]}/")
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@needs_mediamtx
+def test_it_logs_in_by_a_sha_256_digest(front, read):
+    assert isinstance(read(front.url).next((Frame, Gap)), Frame)
+    assert front.refused == 0
+
+
+@needs_mediamtx
+def test_a_wrong_password_is_sent_once_however_often_the_source_is_opened(front, read):
+    for _ in range(3):
+        reader = read(front.url.replace(front.camera.password, "wrong"))
+        for _ in range(5):
+            assert "Check the user and the password" in reader.next(Gap).reason
+    assert front.refused == 1

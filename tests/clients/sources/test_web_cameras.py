@@ -3,7 +3,7 @@ import hashlib
 import logging
 import ssl
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from queue import Queue
@@ -13,7 +13,7 @@ from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
 
-from parkfed.clients.sources import live
+from parkfed.clients.sources import live, logins
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.sources.web_cameras import Body
 from parkfed.media.frames import read_frame
@@ -97,10 +97,10 @@ def digest(request):
 
 def test_a_snapshot_is_fetched_only_when_it_is_wanted(serve, read):
     reader = read(serve(snapshot).url, interval=0.2, masks=[LEFT_HALF])
-    shots = [reader.next(Frame) for _ in range(3)]
-    assert list(map(number_of, shots)) == [1, 2, 3]
-    assert all(later.time - earlier.time >= 0.2 for earlier, later in pairwise(shots))
-    assert all(map(has_only_its_left_half_black, shots))
+    frames = [reader.next(Frame) for _ in range(3)]
+    assert list(map(number_of, frames)) == [1, 2, 3]
+    assert all(later.time - earlier.time >= 0.2 for earlier, later in pairwise(frames))
+    assert all(map(has_only_its_left_half_black, frames))
     reader.stop.set()
     assert list(reader.items) == []
 
@@ -111,8 +111,8 @@ def test_it_logs_in_the_safest_way_that_the_camera_offers(serve, read, answer, s
     reader = read(server.url)
     reader.next(Frame)
     reader.next(Frame)
-    logins = [headers["Authorization"] for headers in server.requests]
-    assert {login.split()[0] for login in logins if login} == {scheme}
+    sent = [headers["Authorization"] for headers in server.requests]
+    assert {login.split()[0] for login in sent if login} == {scheme}
     gap = read(server.url.replace(PASSWORD, "wrong")).next(Gap)
     assert "401 Unauthorized. Check the user and the password" in gap.reason
 
@@ -133,15 +133,95 @@ def test_no_password_shows_in_a_gap_or_a_log(serve, read):
     assert [line for line in lines if "hunter2" in line or PASSWORD in line] == []
 
 
-def test_it_contacts_neither_a_proxy_nor_where_it_is_redirected(serve, read, monkeypatch):
-    other = serve(snapshot)
+def redirect_to(location, otherwise=snapshot):
+    def answer(request):
+        if request.path != "/picture":
+            return otherwise(request)
+        return request.reply(status=302, headers=[("Location", location)])
+
+    return answer
+
+
+@pytest.mark.parametrize("login", [basic, digest])
+def test_a_redirect_on_the_same_host_is_followed_with_the_login(serve, read, login):
+    reader = read(serve(redirect_to("/latest.jpg?n=1", login)).url)
+    assert [type(reader.next((Frame, Gap))) for _ in range(3)] == [Frame] * 3
+
+
+def test_a_redirect_to_tls_is_followed_with_the_login(serve, read, certificate, monkeypatch):
+    secure = serve(basic, certificate)
+    url = serve(redirect_to(f"https://127.0.0.1:{secure.server_port}/")).url
+    assert "end the https:// address with #sha256=" in read(url).next((Frame, Gap)).reason
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    read(url).next(Frame)
+
+
+def test_another_port_gets_no_login(serve, read):
+    other = serve(basic)
     address = f"http://127.0.0.1:{other.server_port}"
+
+    def redirect_once_logged_in(request):
+        return (redirect_to(address) if request.headers["Authorization"] else basic)(request)
+
+    reader = read(serve(redirect_once_logged_in).url)
+    assert f"It redirects to {address}." in reader.next((Frame, Gap)).reason
+    other.answer = snapshot
+    reader.next(Frame)
+    assert {headers["Authorization"] for headers in other.requests} == {None}
+
+
+def test_it_contacts_no_proxy_no_other_host_and_does_not_leave_tls(
+    serve, read, certificate, monkeypatch
+):
+    other = serve(snapshot)
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("http_proxy", address)
-    camera = serve(lambda request: request.reply(status=302, headers=[("Location", address)]))
-    assert "302 Found" in read(camera.url).next((Frame, Gap)).reason
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{other.server_port}")
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    for host, tls in [("localhost", None), ("127.0.0.1", certificate)]:
+        address = f"http://{host}:{other.server_port}"
+        gap = read(serve(redirect_to(address), tls).url).next((Frame, Gap))
+        assert f"It redirects to {address}." in gap.reason
     assert other.requests == []
+
+
+def test_a_redirect_to_itself_ends(serve, read):
+    assert "without end" in read(serve(redirect_to("/picture")).url).next((Frame, Gap)).reason
+
+
+def refuse_in_a_page(request):
+    request.reply(b'[{"error": {"detail": "login failed"}}]', "text/html")
+
+
+@pytest.mark.parametrize("answer", [basic, digest, refuse_in_a_page])
+def test_a_refused_login_is_tried_ever_more_rarely(serve, read, monkeypatch, answer):
+    server, clock = serve(answer), SimpleNamespace(now=0)
+    monkeypatch.setattr(logins, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    url = server.url.replace(PASSWORD, "wrong") + "?password=wrong"
+    attempts = []
+    for minute in [0, 0.9, 1, 10, 11, 70, 71, 400]:
+        clock.now, requests = 60 * minute, len(server.requests)
+        with closing(read(url)) as reader:  # anew, as when a board's watch starts again
+            assert "the user and the password" in reader.next(Gap).reason
+        attempts += [minute] * (len(server.requests) > requests)
+    assert attempts == [0, 1, 11, 71]
+    assert sum("Authorization" in headers for headers in server.requests) <= len(attempts)
+    server.answer, clock.now = snapshot, 24 * 3600
+    read(url).next(Frame)
+
+
+def test_a_factory_certificate_is_trusted_by_its_fingerprint_alone(
+    serve, read, factory_certificate
+):
+    files, fingerprint = factory_certificate
+    server = serve(basic, files)
+    for pin, fault in [("", "is not trusted"), (f"#sha256={'0' * 64}", "has changed")]:
+        reason = read(server.url + pin).next((Frame, Gap)).reason
+        assert fault in reason
+        assert reason.endswith(f"#sha256={fingerprint}")
+    assert server.requests == []
+    as_openssl_prints_it = bytes.fromhex(fingerprint).hex(":").upper()
+    read(f"{server.url}#sha256={as_openssl_prints_it}").next(Frame)
 
 
 def test_https_needs_a_trusted_certificate(serve, read, certificate, monkeypatch):
@@ -171,7 +251,7 @@ def trickle(request):
         (lambda request: request.reply(jpeg(1)[:-30]), {}, "cannot be read"),
         (lambda request: None, {}, "disconnected"),
         (lambda request: request.reply(part(jpeg(1))[:-30], MJPEG), {}, "stream ended"),
-        (endless, {"web_bodies.MAX_BYTES": 100_000}, "over 100,000 bytes"),
+        (endless, {"web_cameras.MAX_BYTES": 100_000}, "over 100,000 bytes"),
         (trickle, {"live.PICTURE_TIMEOUT": 0.3}, "too slowly"),
         (stall, {"live.TIMEOUT": 0.3}, "does not answer"),
     ],
@@ -184,7 +264,7 @@ def test_a_fault_gives_gaps_until_it_is_over(serve, read, monkeypatch, fault, li
     for _ in range(2):
         reader.next(Gap, lambda gap: reason in gap.reason)
     server.answer = lambda request: request.reply(jpeg(2, (96, 64)))
-    assert reader.next(Frame, lambda shot: number_of(shot) == 2).pixels.shape == (64, 96, 3)
+    assert reader.next(Frame, lambda frame: number_of(frame) == 2).pixels.shape == (64, 96, 3)
 
 
 def test_a_stall_gives_gaps_before_the_connection_times_out(serve, read, monkeypatch):
