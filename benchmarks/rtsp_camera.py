@@ -4,7 +4,7 @@ import json
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from fractions import Fraction
 from itertools import cycle
 from pathlib import Path
@@ -37,12 +37,14 @@ class RtspCamera:
         tls: tuple[Path, Path] | None = None,
         transport: str = "tcp",
         clock: Callable[[float], float] = lambda seconds: seconds,
+        cut_short: Container[int] = (),
     ) -> None:
         """`tls` is the paths of a certificate and its key, and makes it an rtsps:// camera.
 
         It offers that `transport` alone. `clock` gives a frame's timestamp from its true time.
+        The frames whose places in the loop are in `cut_short` lose half of their data.
         """
-        self._transport, self._clock = transport, clock
+        self._transport, self._clock, self._cut_short = transport, clock, cut_short
         self.password, self.port = password, free_port()
         self._frames, self._rate, self._key_every, self._tls = frames, rate, key_every, tls
         self._scheme = "rtsps" if tls else "rtsp"
@@ -136,8 +138,16 @@ class RtspCamera:
             for index, pixels in enumerate(cycle(self._frames)):
                 frame = av.VideoFrame.from_ndarray(resize(pixels, size_wh))
                 frame.pts = round(self._clock(index / self._rate) * _TICKS_A_SECOND)
-                output.mux(stream.encode(frame))
+                is_cut = index % len(self._frames) in self._cut_short
+                output.mux([_half_of(each) if is_cut else each for each in stream.encode(frame)])
                 self.frames_sent += 1
                 self._publishing.set()
                 if self._stopping.wait(started + (index + 1) / self._rate - time.monotonic()):
                     return
+
+
+def _half_of(packet: "av.Packet[Any]") -> "av.Packet[Any]":
+    half: av.Packet[Any] = av.Packet(bytes(packet)[: packet.size // 2])
+    half.stream, half.time_base = packet.stream, packet.time_base
+    half.pts, half.dts = packet.pts, packet.dts
+    return half

@@ -136,7 +136,8 @@ def _with_lags(packets: Iterable[Packet]) -> Generator[tuple[Packet, float]]:
     def receive() -> None:
         try:
             for packet in packets:
-                arrivals.put((packet, time.monotonic()))
+                if packet.size:  # V4L2 empties a spoilt frame, and the decoder would stop at it
+                    arrivals.put((packet, time.monotonic()))
                 if closed.is_set():
                     break
         except Exception as error:  # noqa: BLE001  (it is raised in the reader's thread)

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from urllib.request import parse_http_list, parse_keqv_list
 
 import av
+import numpy as np
 import pytest
 
 from benchmarks.rtsp_camera import RtspCamera
@@ -167,6 +168,16 @@ def test_frames_go_on_whatever_the_cameras_timestamps(read, clock):
         sent = camera.frames_sent
         reader.next(Frame, lambda frame: camera.frames_sent > sent + 60 and number_of(frame) % 5)
     assert [item for item in reader.seen if isinstance(item, Gap) or item.is_damaged] == []
+
+
+@needs_mediamtx
+def test_frames_are_damaged_from_a_loss_until_the_next_key_frame(read):
+    noise = np.random.default_rng(0).integers(0, 256, (10, 96, 128, 3), np.uint8)
+    with RtspCamera(list(noise), rate=25, key_every=10, cut_short={3}) as camera:
+        reader = read(camera.url)
+        for is_damaged in (True, False, True):
+            reader.next(Frame, lambda frame, wanted=is_damaged: frame.is_damaged == wanted)
+    assert all(isinstance(item, Frame) for item in reader.seen)
 
 
 @pytest.mark.parametrize("key_every", [1, 20])
