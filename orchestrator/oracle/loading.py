@@ -9,7 +9,8 @@ from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError, require_extra
 from parkfed.hardware import choose_device
 from parkfed.orchestrator.oracle.teacher import Teacher
-from parkfed.storage.files import build_once, cache_dir, digest
+from parkfed.storage.cache import cached
+from parkfed.storage.files import digest
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ def _load_converted(config: OracleConfig, identity: str) -> Teacher | None:
         convert_teacher(config.teacher, draft, int8=config.int8)
 
     key = hashlib.sha256(f"{identity} {config.int8} {openvino.__version__}".encode()).hexdigest()
-    folder = build_once(cache_dir() / "teachers" / key[:16], convert)
+    folder = cached("teachers", key[:16], convert)
     if (folder / MODEL_FILE).exists():
         card = ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
         return run_in_openvino(card, folder / MODEL_FILE)

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from parkfed.errors import ParkfedError, require_extra
-from parkfed.storage.files import build_once, cache_dir, digest
+from parkfed.storage.cache import cached
+from parkfed.storage.files import digest
 from parkfed.student.predictor import Predictor
 from parkfed.student.runtimes import FORMATS, RECORD_FILE, ExportRecord, Runner, ultralytics_runner
 from parkfed.student.spec import StudentCard
@@ -64,4 +65,4 @@ def _converted(student: Path, student_digest: str, format: str, input_wh: tuple[
 
     runtime_version = version(FORMATS[format].modules[0])
     name = f"{student_digest[:16]}-{input_wh[0]}x{input_wh[1]}-{format}-{runtime_version}"
-    return max(build_once(cache_dir() / "students" / name, build).glob("student*"))
+    return max(cached("students", name, build).glob("student*"))

@@ -19,6 +19,7 @@ from parkfed.protocol.messages import Prepared
 from parkfed.protocol.oracle.client import connect
 from parkfed.simulations.datasets.dataset import Dataset
 from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.storage.cache import keep_while_exists
 from parkfed.storage.files import cache_dir
 from parkfed.strategies.base import CameraRound, Strategy, Wrapper
 from parkfed.strategies.pooled import Pooled
@@ -84,6 +85,7 @@ def cameras_of(run: str) -> dict[str, SimulatedCamera]:
     folder = RunFolder.open(Path(run))
     recipe = folder.recipe()
     dataset = load_dataset(recipe.data, recipe.classes)
+    keep_while_exists(folder.state)  # a resumed run reads the same cached frames
     cameras = [_camera(name, dataset, recipe, folder) for name in dataset.cameras]
     if is_pooled(recipe):
         cameras = [_pool(cameras, recipe)]

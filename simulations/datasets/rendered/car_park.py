@@ -15,7 +15,7 @@ from parkfed.simulations.datasets.rendered.annotation import true_boxes, visible
 from parkfed.simulations.datasets.rendered.drawing import draw_frame
 from parkfed.simulations.datasets.rendered.scene import Moment, simulate_day
 from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
-from parkfed.storage.files import build_once, cache_dir
+from parkfed.storage.cache import cached
 
 RENDERER_VERSION = 1
 """Raise this with any change to the frames or their truth, so that old caches are not reused."""
@@ -62,8 +62,7 @@ class RenderedCarPark:
     @cached_property
     def _folder(self) -> Path:
         settings = "-".join(f"{key}{value}" for key, value in self._config.model_dump().items())
-        folder = cache_dir() / "rendered" / f"v{RENDERER_VERSION}-{settings}"
-        return build_once(folder, self._render)
+        return cached("rendered", f"v{RENDERER_VERSION}-{settings}", self._render)
 
     def _render(self, folder: Path) -> None:
         moments = self._moments()
