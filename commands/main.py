@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from parkfed.commands.address_guard import AddressGuard
 from parkfed.commands.camera import camera
 from parkfed.commands.compare import compare
 from parkfed.commands.doctor import doctor
@@ -26,6 +27,7 @@ from parkfed.errors import ParkfedError
 from parkfed.passwords import redact
 
 app = typer.Typer(
+    cls=AddressGuard,
     help="Fixed cameras learn to detect vehicles with no human labels.",
     no_args_is_help=True,
     add_completion=False,

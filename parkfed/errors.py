@@ -2,9 +2,14 @@
 
 from importlib.util import find_spec
 
+from parkfed.passwords import redact
+
 
 class ParkfedError(Exception):
     """A fault that the user can mend. Its message names the cause and the cure."""
+
+    def __str__(self) -> str:
+        return redact(super().__str__())  # it may quote whatever the user typed
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from parkfed.config.recipe import Recipe
 from parkfed.config.validation import validate
 from parkfed.errors import ParkfedError
+from parkfed.passwords import redact
 from parkfed.storage.yaml_files import Values, dump_yaml, parse_yaml, read_yaml
 
 _EXTENDS = "extends"
@@ -57,7 +58,21 @@ def to_yaml(recipe: Recipe) -> str:
 
 
 def _resolve(values: Values, changes: Iterable[Values], source: str) -> Recipe:
-    return validate(Recipe, _anchor_paths(reduce(_merge, changes, values), Path()), source)
+    values = reduce(_merge, changes, values)
+    _refuse_passwords(values, source)
+    return validate(Recipe, _anchor_paths(values, Path()), source)
+
+
+def _refuse_passwords(value: Any, source: str, key: str = "") -> None:
+    """A recipe is stored with its run, shown in its report and sent to every camera."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            _refuse_passwords(inner, source, f"{key}.{name}".lstrip("."))
+    elif redact(str(value)) != str(value):
+        raise ParkfedError(
+            f"{source}: {key} is an address with a password, which a recipe must not hold.\n"
+            "Record some of the camera's footage, or download the file, and give that."
+        )
 
 
 def _read(name: str, folder: Path, depth: int = 0) -> Values:

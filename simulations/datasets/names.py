@@ -6,9 +6,12 @@ from pathlib import Path
 
 from parkfed.config.deployment import MAX_CAMERAS
 from parkfed.errors import ParkfedError
+from parkfed.passwords import is_address
 
 
 def data_folder(path: str | Path, option: str = "--data") -> Path:
+    if is_address(str(path)):
+        raise ParkfedError(f"{option} cannot be an address. Record some footage, and give that.")
     folder = Path(path).expanduser().resolve()
     if not folder.is_dir():
         cause = "is not a folder" if folder.exists() else "does not exist"

@@ -14,6 +14,8 @@ from parkfed.passwords import redact
         ("rtsp://admin:two words@cam/1 failed", "rtsp://admin:***@cam/1 failed"),
         ("rtsp://me@home.example:secret@cam/1", "rtsp://me@home.example:***@cam/1"),
         ("mqtt://:secret@[::1]:1883", "mqtt://:***@[::1]:1883"),
+        ("/home/rtsp:/admin:secret@cam/1 is gone", "/home/rtsp:/admin:***@cam/1 is gone"),
+        ("rtsp:\\admin:secret@cam\\1", "rtsp:\\admin:***@cam\\1"),
         ("https://token@cam/1", "https://***@cam/1"),
         ("Refused: 'rtsp://a:b@cam/1'", "Refused: 'rtsp://a:***@cam/1'"),
         ("rtsp://a:b@one and\nhttp://c:d@two", "rtsp://a:***@one and\nhttp://c:***@two"),
