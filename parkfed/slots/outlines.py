@@ -1,8 +1,9 @@
-"""SlotMatches slots, and which of them a frame's boxes take."""
+"""A camera's slots, and which of them a frame's boxes take."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -10,10 +11,19 @@ import numpy as np
 from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
+from parkfed.media.anamorphic import has_same_shape, is_squeezed_size
 from parkfed.slots.matching import Layout, match_boxes_to_slots
 
-_ASPECT_TOLERANCE = 0.02
+_LARGEST_SHARE = 1.5  # an outline may hang over the edge, but no car park fits in one pixel
 _DEFAULTS = StudentConfig()
+STATE_THE_SIZE = (
+    'State the size of the frame that it was drawn on: "size_wh": [w, h] in JSON, with [100, 100] '
+    "for per cent, or the columns FrameW and FrameH in a CSV."
+)
+
+
+class UncertainScaleError(ParkfedError):
+    """A slot file does not say what its coordinates are measured on, and it cannot be told."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +32,34 @@ class Slots:
 
     Attributes:
         outlines: each slot's (corners, 2) polygon, by its name.
-        size_wh: the size of the frame that they were drawn on, or None if it is any frame's own.
+        size_wh: the size of the frame that they were drawn on, or None if that is not known. They
+            are then in shares of the frame, or else in its own pixels.
         cars: the xyxy box in which a slot's cars usually stand, where that has been learned. It is
             in shares of the box around the outline, so that it moves and scales with it.
+        size_is_assumed: the file's format implies `size_wh`, and its author may not have meant it.
+        file: where they were read, for messages.
     """
 
     outlines: Mapping[str, Floats]
     size_wh: tuple[int, int] | None
     cars: Mapping[str, Floats] = field(default_factory=dict)
+    size_is_assumed: bool = False
+    file: Path | None = None
+
+    @cached_property
+    def extent_xy(self) -> Floats:
+        """The largest coordinates, as they are written."""
+        return np.asarray(self._bounds.xyxy[:, 2:].max(axis=0, initial=0), np.float32)
+
+    @property
+    def in_shares(self) -> bool:
+        """Whether the coordinates run from 0 to 1."""
+        return bool(0 < self.extent_xy.max() <= _LARGEST_SHARE)
+
+    def outlines_in(self, frame_wh: tuple[int, int]) -> dict[str, Floats]:
+        """In the pixels of a frame of that size."""
+        scale = self._scale_to(frame_wh)
+        return {name: outline * scale for name, outline in self.outlines.items()}
 
     def centres_xy(self, frame_wh: tuple[int, int]) -> Floats:
         """(slots, 2) in the pixels of a frame of that size."""
@@ -55,8 +85,18 @@ class Slots:
 
     def sized_for(self, frame_wh: tuple[int, int]) -> Self:
         """With that size if they name none, so that they scale from there. Refuses a misfit."""
-        self._scale_to(frame_wh)
-        return self if self.size_wh else replace(self, size_wh=frame_wh)
+        outlines = self.outlines_in(frame_wh)
+        if self.size_wh and not self.in_shares:
+            return self
+        return replace(self, outlines=outlines, size_wh=frame_wh)
+
+    def stretched_to(self, frame_wh: tuple[int, int]) -> Self:
+        """For a frame of another shape that is known to show the same view."""
+        if not self.size_wh or self.in_shares:
+            return self.sized_for(frame_wh)
+        scale = np.divide(frame_wh, self.size_wh, dtype=np.float32)
+        outlines = {name: outline * scale for name, outline in self.outlines.items()}
+        return replace(self, outlines=outlines, size_wh=frame_wh)
 
     def occupancy(
         self, boxes: Detections, frame_wh: tuple[int, int], config: StudentConfig = _DEFAULTS
@@ -67,18 +107,18 @@ class Slots:
 
     def _scale_to(self, frame_wh: tuple[int, int]) -> Floats:
         if not self.size_wh and (self._centres_xy > frame_wh).any():
-            raise ParkfedError(
-                f"The slots were drawn on a larger frame than this {frame_wh[0]}x{frame_wh[1]} "
-                "one, and their file does not say how large. Draw them on one of this size."
+            raise UncertainScaleError(
+                f"{self.file or 'The slot file'} was drawn on a larger frame than this "
+                f"{frame_wh[0]}x{frame_wh[1]} one, and does not say how large.\n{STATE_THE_SIZE}"
             )
         drawn_wh = self.size_wh or frame_wh
-        scale = np.divide(frame_wh, drawn_wh, dtype=np.float32)
-        if abs(scale[0] / scale[1] - 1) > _ASPECT_TOLERANCE:
+        is_squeezed = is_squeezed_size(drawn_wh) or is_squeezed_size(frame_wh)
+        if not (has_same_shape(drawn_wh, frame_wh) or is_squeezed):
             raise ParkfedError(
                 f"The slots were drawn on a {drawn_wh[0]}x{drawn_wh[1]} frame, and this "
                 f"one is {frame_wh[0]}x{frame_wh[1]}: another aspect ratio. Draw them again."
             )
-        return np.asarray(scale, np.float32)
+        return np.divide(frame_wh, 1 if self.in_shares else drawn_wh, dtype=np.float32)
 
     @cached_property
     def _bounds(self) -> Detections:
@@ -99,4 +139,4 @@ def _is_same(outline: Floats | None, other: Floats) -> bool:
     """But for the rounding in a file."""
     if outline is None or outline.shape != other.shape:
         return False
-    return bool(np.abs(outline - other).max() < 0.01)
+    return bool(np.abs(outline - other).max() < min(0.01, 1e-3 * np.abs(other).max()))

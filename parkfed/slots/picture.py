@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,6 @@ from parkfed.media.frames import (
     Pixels,
     UnreadableFrameError,
     encode_jpeg,
-    fit_within,
     read_frame,
     read_thumbnail,
     resize,
@@ -23,8 +24,8 @@ from parkfed.slots.files import write_slots
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
 
-_PICTURE_SIZE = 1600  # leaves room for the names of distant slots
-_NAME_SIZE = 16
+_GRID_LINES = 16  # along the longer side, at the most
+_GRID_COLOUR = (255, 255, 255, 90)
 _CANDIDATES = 32
 
 
@@ -59,18 +60,35 @@ def picture_beside(path: Path) -> Path:
 
 
 def draw_slots(pixels: Pixels, slots: Slots) -> Pixels:
-    size_wh = fit_within(size_wh_of(pixels), _PICTURE_SIZE)
+    """At the size that they were drawn on, and with a grid, so that a corner can be read off."""
+    outlines = slots.outlines_in(size_wh := slots.size_wh or size_wh_of(pixels))
     image = Image.fromarray(resize(pixels, size_wh))
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(_NAME_SIZE)
-    scale = np.divide(size_wh, slots.size_wh or size_wh_of(pixels))
-    outlines = {name: outline * scale for name, outline in slots.outlines.items()}
+    pen, font = ImageDraw.Draw(image, "RGBA"), ImageFont.load_default(max(11, max(size_wh) // 90))
+    write = partial(pen.text, fill="white", font=font, stroke_width=2, stroke_fill="black")
+    line_width = max(1, round(max(size_wh) / 800))
+    columns, rows = _grid(size_wh, in_shares=slots.in_shares)
+    for x, label in columns.items():
+        pen.line((x, 0, x, image.height), _GRID_COLOUR)
+        write((x, 2), label, anchor="mt")
+    for y, label in rows.items():
+        pen.line((0, y, image.width, y), _GRID_COLOUR)
+        write((3, y), label, anchor="lm")
     for outline in outlines.values():
-        pen.polygon(outline.ravel().tolist(), outline=STUDENT_COLOUR, width=2)
+        pen.polygon(outline.ravel().tolist(), outline=STUDENT_COLOUR, width=line_width)
+        pen.circle(outline[0].tolist(), 3 * line_width, STUDENT_COLOUR)  # the first in the file
     for name, outline in outlines.items():  # last, so that no line crosses a name
-        centre = outline.mean(axis=0).tolist()
-        pen.text(centre, name, "white", font, anchor="mm", stroke_width=3, stroke_fill="black")
+        write(outline.mean(axis=0).tolist(), name, anchor="mm")
     draw_caption(image, f"Slots: {len(outlines)}", STUDENT_COLOUR)
     return np.asarray(image)
+
+
+def _grid(size_wh: tuple[int, int], *, in_shares: bool) -> list[dict[int, str]]:
+    """Each column's and each row's place in the picture, with its number in the file."""
+    if in_shares:
+        return [{round(side * n / 10): f"0.{n}" for n in range(1, 10)} for side in size_wh]
+    round_steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    step = next(step for step in round_steps if max(size_wh) / step <= _GRID_LINES)
+    return [{place: str(place) for place in range(step, side, step)} for side in size_wh]
 
 
 def _clearest(frames: Sequence[Path]) -> Path:

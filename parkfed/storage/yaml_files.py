@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from parkfed.errors import ParkfedError, first_line
+from parkfed.storage.user_files import decode_text
 
 Values = dict[str, Any]
 
@@ -26,15 +27,15 @@ def read_yaml(path: Path) -> Values:
 def read_any_yaml(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(text) > MAX_BYTES:
+    if len(content) > MAX_BYTES:
         raise ParkfedError(f"{path} is over {MAX_BYTES >> 20} MB, too large for settings.")
-    return parse_yaml(text, str(path))
+    return parse_yaml(decode_text(content, path), str(path))
 
 
-def parse_yaml(text: bytes | str, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -43,7 +44,7 @@ def parse_yaml(text: bytes | str, source: str) -> Any:
     except RecursionError as error:
         raise ParkfedError(f"{source} is nested over {MAX_DEPTH} deep.") from error
     except (yaml.YAMLError, ValueError) as error:
-        raise ParkfedError(f"{source} is not YAML in UTF-8: {first_line(error)}") from error
+        raise ParkfedError(f"{source} is not YAML: {first_line(error)}") from error
 
 
 def dump_yaml(values: Mapping[str, Any]) -> str:

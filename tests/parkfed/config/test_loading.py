@@ -74,7 +74,7 @@ def test_a_faulty_setting_is_named(setting, message):
         ("labels:\n  frames: 1\n  frames: 2", "line 3: 'frames' appears twice"),
         ("labels:\n\tframes: 1", "line 2"),
         ("- seed", "must hold settings"),
-        (b"# caf\xe9\nseed: 1", "not YAML in UTF-8"),
+        (b"# \x81\nseed: 1", "Save it as UTF-8"),
         ("extends: mine.yaml", "extends itself"),
         ("extends: dmeo", "no recipe 'dmeo'.* demo"),
     ],

@@ -35,6 +35,12 @@ def outlines(slots):
         ("A.CSV", "\ufeff" + CSV.replace("\n", "\r\n"), "603", (2592, 1944)),
         ("a.csv", CSV.replace(",", ";") + ";;;;\n\n", "603", (2592, 1944)),
         ("a.csv", '\nh, w, y, x, SLOTID, note\n40, 30, 20, 10.0, "603", ok', "603", (2592, 1944)),
+        ("a.csv", "North, by gate,,,\n\n" + CSV + "SlotId,X,Y,W,H\n", "603", (2592, 1944)),
+        ("a.txt", CSV.replace(",", "\t").encode("utf-16"), "603", (2592, 1944)),
+        ("a.csv", CSV.replace("603", "Süd").encode("cp1252"), "Süd", (2592, 1944)),
+        ("a.csv", 'Slot ID,X,Y,W,H,Note\r603,10,20,30,40,"two\rlines"', "603", (2592, 1944)),
+        ("a.csv", "SlotId,X,Y,W,H,FrameW,FrameH\n603,10,20,30,40,80,60", "603", (80, 60)),
+        ("a.json", own(slots=[{"points": OUTLINE}]), "1", (80, 60)),
         ("a.json", own(), "é", (80, 60)),
         ("a.json", "\ufeff" + own(size_wh=None), "é", None),
         ("a.json", own().encode("utf-16"), "é", (80, 60)),
@@ -50,16 +56,24 @@ def test_formats(tmp_path, name, content, slot, size_wh):
     ("name", "content", "cause"),
     [
         ("a.xml", "", "not a slot file"),
-        ("a.csv", "", "is empty"),
+        ("a.csv", "", "no header"),
         ("a.csv", "SlotId,X,Y,W,H\n", "holds no slot"),
-        ("a.csv", "My slots\n" + CSV, "line 1: the header has no column 'slotid'"),
+        ("a.csv", "Slot,X,Y,W,H\n", "no header with a column 'slotid'"),
+        ("a.csv", "SlotId,X,Y,W,H,x\n", "line 1: a column appears twice"),
+        ("a.csv", "SlotId,X,Y,W,H,FrameW\n1,1,1,1,1,80", "one FrameW and one FrameH"),
+        ("a.csv", CSV + '"604,1,1,9,9\n605,1,1,9,9', "line 3: unexpected end"),
         ("a.csv", CSV + "\n604,1.034,0,9,9", "line 4: x is '1.034'"),
         ("a.csv", CSV + "604,1,034,0,9,9", "line 3: it has more cells"),
         ("a.csv", CSV + "604,1,1,0,9", "line 3: w is '0'"),
         ("a.csv", CSV + "604,1,1", "line 3: w: Field required"),
-        ("a.csv", CSV + "Total,1770,2980,9,9", "line 3: y is '2980'"),
+        ("a.csv", CSV + "Total,1770,2980,9,9", "'Total' lies outside"),
         ("a.csv", CSV + "603,1,1,9,9", "slot '603' twice"),
-        ("a.csv", CSV.encode("utf-16"), "Save it as UTF-8"),
+        ("a.csv", b"\x81\x8d", "Save it as UTF-8"),
+        ("a.json", own(slots={"A1": OUTLINE, "A1 ": OUTLINE}), "slot 'A1' twice"),
+        ("a.json", own(slots={"é": OUTLINE, "e\u0301": OUTLINE}), "slot 'é' twice"),
+        ("a.json", own(car={}), 'no key "car". Did you mean "cars"'),
+        ("a.json", own(Slots={}), 'no key "Slots". Did you mean "slots"'),
+        ("a.json", own(size_wh=[10**5, 10**5]), "Correct its size"),
         ("a.json", own()[:-1], "line 1 column"),
         ("a.json", own(format_version=2, slots=0), "Upgrade parkfed"),
         ("a.json", own(slots={"A": OUTLINE[:2]}), "slots.A"),
@@ -74,6 +88,23 @@ def test_mistakes(tmp_path, name, content, cause):
         read(tmp_path, name, content)
     assert name in str(caught.value)
     assert len(str(caught.value).splitlines()) <= 2
+
+
+@pytest.mark.parametrize(("whole", "size_wh"), [(1, None), (1, [80, 60]), (100, [100, 100])])
+def test_shares_and_per_cent_scale_to_the_frame_and_survive_a_copy(tmp_path, whole, size_wh):
+    shares = np.divide(OUTLINE, (80, 60)) * whole
+    slots = read(tmp_path, "a.json", own(size_wh=size_wh, slots={"A": shares.tolist()}))
+    write_slots(tmp_path / "b.json", slots)
+    for each in (slots, read_slots(tmp_path / "b.json")):
+        placed = each.sized_for((800, 600)).outlines["A"]
+        np.testing.assert_allclose(placed, np.multiply(OUTLINE, 10), atol=0.01)
+
+
+def test_what_is_not_used_is_named(tmp_path, caplog):
+    slots = read(tmp_path, "a.json", own(comment="north", cars={"gone": [0, 0, 1, 1]}))
+    assert list(slots.outlines) == ["é"]
+    assert '"comment"' in caplog.text
+    assert "gone" in caplog.text
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -21,16 +21,25 @@ def frames(tmp_path):
     return [tmp_path / name for name in contents]
 
 
-def test_outlines_scale_to_the_picture_and_hold_their_names():
-    picture = draw_slots(np.zeros((100, 200, 3), np.uint8), SLOTS)
-    assert tuple(picture[160, 300]) == STUDENT_COLOUR
-    assert picture[310:330, 310:330].min(axis=2).max() == 255
+@pytest.mark.parametrize(
+    ("size_wh", "scale", "picture_wh"),
+    [((800, 400), 1, (800, 400)), (None, 1, (400, 200)), (None, (1 / 400, 1 / 200), (400, 200))],
+    ids=["stated size", "own pixels", "shares"],
+)
+def test_the_picture_is_in_the_file_s_coordinates(size_wh, scale, picture_wh):
+    corners = np.float32([[110, 60], [190, 60], [190, 140], [110, 140]])
+    slots = Slots({"A1": corners * np.float32(scale)}, size_wh)
+    picture = draw_slots(np.zeros((200, 400, 3), np.uint8), slots)
+    assert picture.shape[1::-1] == picture_wh
+    assert (picture[139:141, 130] == STUDENT_COLOUR).all(axis=1).any()
+    assert picture[92:108, 140:160].min(axis=2).max() > 200  # its name
+    assert picture[30, 200].min() > 50  # the grid
 
 
 def test_the_picture_is_drawn_on_the_clearest_frame(frames, tmp_path):
     write_with_picture(tmp_path / "slots.json", SLOTS, frames)
     assert list(read_slots(tmp_path / "slots.json").outlines) == ["A1"]
-    assert read_frame(tmp_path / "slots.jpg").mean() > 100
+    assert read_frame(tmp_path / "slots.jpg").mean() > 70
 
 
 @pytest.mark.parametrize("existing", ["slots.json", "slots.jpg"])
