@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,14 +15,11 @@ from typing import NamedTuple
 from parkfed.clients.sources import live
 from parkfed.clients.sources.masks import Masks
 from parkfed.clients.sources.source import Frame, Gap
-from parkfed.media.frames import (
-    IMAGE_SUFFIXES,
-    UnreadableFrameError,
-    is_litter,
-    natural_key,
-    read_frame,
-)
+from parkfed.media.frames import UnreadableFrameError, natural_key, read_frame, walk_pictures
+from parkfed.media.picture_times import named_times
 
+STALE_AFTER = 15 * 60.0  # allows for a slow upload, and for a file server's clock being off
+_NAMES_TO_COMPARE = 200
 _WRITING_TIME = 10.0  # a broken file that changed more recently than this may yet be finished
 _LEAST_PATIENCE = 60.0
 _MISSED_PICTURES = 3
@@ -42,6 +39,11 @@ class _Version(NamedTuple):
         return cls(path, status.st_mtime, status.st_size)
 
 
+def is_stale(taken: float) -> bool:
+    """Whether a picture of that Unix time is too old to say what the camera sees now."""
+    return time.time() - taken > STALE_AFTER
+
+
 @dataclass(frozen=True)
 class FollowedFolder:
     path: Path
@@ -57,10 +59,10 @@ class FollowedFolder:
                 are_new = bool(given)
                 given, fresh = self._scan(given)
                 scan_due = started + _REST_PER_SCAN_SECOND * (time.monotonic() - started)
-                for version in fresh:
+                for version, lag in fresh.items():
                     if stop.is_set():
                         return
-                    if taken := self._read(version, folder, is_new=are_new):
+                    if taken := self._read(version, lag, folder, is_new=are_new):
                         given.add(hash(version))
                         yield taken
                     if isinstance(taken, Frame):
@@ -70,21 +72,24 @@ class FollowedFolder:
                 yield Gap(time.time(), f"No new picture has come to {self.path}.")
             stop.wait(live.GAP_PERIOD)
 
-    def _scan(self, given: set[int]) -> tuple[set[int], list[_Version]]:
-        """What is still there of the given files, so that deleted ones cost no memory, and the
-        others. Times would not tell them apart: a file that is moved in keeps its old one."""
-        kept, fresh = set(), []
+    def _scan(self, given: set[int]) -> tuple[set[int], dict[_Version, float]]:
+        """Which of the given files are still there, and the others as `_in_order` gives them.
+
+        Times would not tell them apart: a file that is moved in keeps its old one.
+        """
+        kept: list[_Version] = []
+        fresh: list[_Version] = []
         for path in _pictures_in(self.path):
             with suppress(OSError):
                 version = _Version.of(path)
-                if hash(version) in given:
-                    kept.add(hash(version))
-                else:
-                    fresh.append(version)
-        is_away = not kept and not fresh  # as a network drive is, now and then
-        return given if is_away else kept, sorted(fresh, key=lambda new: natural_key(new.path))
+                (kept if hash(version) in given else fresh).append(version)
+        if not kept and not fresh:  # a network drive is away now and then
+            return given, {}
+        return set(map(hash, kept)), _in_order(fresh, kept)
 
-    def _read(self, version: _Version, folder: Path, *, is_new: bool) -> Frame | Gap | None:
+    def _read(
+        self, version: _Version, lag: float, folder: Path, *, is_new: bool
+    ) -> Frame | Gap | None:
         """None while the file is being written, or if it has gone."""
         path = Path(version.path)
         is_recent = abs(time.time() - version.modified) < _WRITING_TIME
@@ -95,18 +100,30 @@ class FollowedFolder:
         except (UnreadableFrameError, OSError) as error:
             return None if is_recent or not path.exists() else Gap(time.time(), str(error))
         name = path.relative_to(folder).as_posix()
-        return Frame(self.masks.black_out(pixels), version.modified, name, is_new)
+        stale = is_stale(version.modified) or lag > STALE_AFTER
+        return Frame(self.masks.black_out(pixels), version.modified, name, is_new, is_stale=stale)
 
 
 def _pictures_in(path: Path) -> Iterator[str]:
-    """Unlike `find_frames`, it builds no list, and lets folders vanish meanwhile."""
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a drive that is away)
-        yield str(path)
-    for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [name for name in subfolders if not is_litter(Path(name))]
-        for name in map(Path, names):
-            if name.suffix.lower() in IMAGE_SUFFIXES and not is_litter(name):
-                yield f"{folder}/{name}"
+        return iter([str(path)])
+    return walk_pictures(path)
+
+
+def _in_order(fresh: Sequence[_Version], kept: Sequence[_Version]) -> dict[_Version, float]:
+    """The fresh files in order of time, each with the seconds by which the last is newer.
+
+    Those come from their names, since a backlog that is uploaded late gets new file times.
+    """
+    if len(fresh) < 2:
+        return dict.fromkeys(fresh, 0.0)
+    others = kept[:: 1 + len(kept) // _NAMES_TO_COMPARE]  # they help to settle the spelling
+    versions = sorted([*fresh, *others], key=lambda version: natural_key(version.path))
+    named = named_times([Path(version.path) for version in versions]) or [0.0] * len(versions)
+    wanted = set(fresh)
+    times = {each: taken for each, taken in zip(versions, named, strict=True) if each in wanted}
+    newest = max(times.values())
+    return {each: newest - times[each] for each in sorted(times, key=times.__getitem__)}
 
 
 def _lacks_its_end(picture: Path) -> bool:

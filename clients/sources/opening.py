@@ -16,10 +16,10 @@ from parkfed.clients.sources.source import Source
 from parkfed.clients.sources.streams import USB_SIZE, rtsp_pictures, usb_pictures
 from parkfed.clients.sources.web_cameras import web_pictures
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import IMAGE_SUFFIXES, find_frames
-from parkfed.media.videos import timed_frames
+from parkfed.media.frames import find_frames, is_picture
+from parkfed.media.videos import is_video, timed_frames
 from parkfed.passwords import redact
-from parkfed.storage.user_files import VIDEO_SUFFIXES, blaming
+from parkfed.storage.user_files import blaming
 
 _SCHEMES = {
     "rtsp": rtsp_pictures,
@@ -49,13 +49,13 @@ def open_source(
     if path.is_char_device():
         connect = partial(usb_pictures, path, size[0] if size else USB_SIZE)
         return LiveSource(str(path), connect, interval, Masks(masks))
-    if path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+    if is_video(path):
         with closing(timed_frames(path)) as frames:
             next(frames)  # a file that is no video fails here
         video = Video(path, interval, Masks(masks))
         return FollowedVideo(video) if follow else video
-    if not path.is_dir() and path.suffix.lower() not in IMAGE_SUFFIXES:
-        raise ParkfedError(f"{path} is not named like a video or a picture.\n{_CURE}")
+    if not path.is_dir() and not is_picture(path):
+        raise ParkfedError(f"{path} is neither a video nor named like a picture.\n{_CURE}")
     return FollowedFolder(path, Masks(masks)) if follow else _pictures(path, interval, Masks(masks))
 
 
@@ -75,5 +75,5 @@ def _pictures(path: Path, interval: float, masks: Masks) -> Pictures:
     if not path.is_dir():
         return Pictures(path.parent, [path], interval, masks)
     if not (frames := find_frames(path)):
-        raise ParkfedError(f"{path} holds no JPEG, PNG, WebP or BMP picture.\n{_CURE}")
+        raise ParkfedError(f"{path} holds no picture.\n{_CURE}")
     return Pictures(path, frames, interval, masks)

@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 
 from parkfed.clients.sources import live
+from parkfed.clients.sources.followed_folder import is_stale
 from parkfed.clients.sources.masks import Masks
-from parkfed.clients.sources.picture_times import picture_times
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import ParkfedError, first_line
 from parkfed.media.frames import UnreadableFrameError, read_frame
-from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels
+from parkfed.media.picture_times import picture_times
+from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,13 @@ class Video:
 
     def frames(self, stop: Event) -> Iterator[Frame]:
         due = 0.0
-        for seconds, frame in timed_frames(self.path):
+        for frame in timed_frames(self.path):
             if stop.is_set():
                 return
-            if seconds + CLOCK_TOLERANCE >= due:
-                due = seconds + self.interval
-                yield Frame(self.masks.black_out(upright_pixels(frame)), seconds)
+            if frame.seconds + CLOCK_TOLERANCE >= due:
+                due = frame.seconds + self.interval
+                pixels = self.masks.black_out(frame.pixels())
+                yield Frame(pixels, frame.seconds, is_damaged=frame.is_damaged)
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,9 @@ class FollowedVideo:
         try:
             # The same names and times after a restart, so that a store knows what it has had.
             start = path.stat().st_mtime
-            for shot in self.video.frames(stop):
-                yield Frame(shot.pixels, start + shot.time, f"{path.name}#t={shot.time:.3f}")
+            for frame in self.video.frames(stop):
+                name, taken = f"{path.name}#t={frame.time:.3f}", start + frame.time
+                yield replace(frame, time=taken, name=name, is_stale=is_stale(start))
         except (ParkfedError, OSError) as error:
             reason = first_line(error)
         while not stop.is_set():

@@ -1,12 +1,14 @@
 """Finding and decoding frames. Everything downstream sees upright RGB."""
 
 import io
+import os
 import re
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,14 +19,22 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from parkfed.errors import ParkfedError, first_line
 from parkfed.library_switches import usable_cores
+from parkfed.media.picture_times import in_order_of_time
 
 Result = TypeVar("Result")
 Pixels = NDArray[np.uint8]
 """(height, width, 3) RGB."""
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp"})
 MAX_PIXELS = 64_000_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
+# Pillow knows these too, but has no decoder of its own for them. For EPS it would run Ghostscript.
+_NOT_DECODED = frozenset({"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "PALM", "PDF", "WMF"})
+_ICONS = frozenset({"CUR", "ICNS", "ICO"})
+_LITTER = frozenset(
+    {"__macosx", "$recycle.bin", "system volume information", "lost+found"}
+    | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot"}  # Synology and QNAP
+    | {"thumbs", "thumbnails", "lastsnap.jpg"}  # recorders' copies of their frames
+    | {"slots.jpg"}  # ours, to check a slot file by
+)
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 _MAX_FRAMES_AT_ONCE = 8
 
@@ -37,14 +47,46 @@ class UnreadableFrameError(ParkfedError):
 
 
 def is_litter(relative_path: Path) -> bool:
-    """Whether a file manager or an archiver left this behind."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in relative_path.parts)
+    """Whether a file manager, an archiver, a file server or a recorder left this behind."""
+    return any(part.startswith(".") or part.lower() in _LITTER for part in relative_path.parts)
+
+
+def is_picture(path: Path) -> bool:
+    """Whether it is named like one that Pillow reads. A broken picture is still a picture."""
+    return path.suffix.lower() in _picture_suffixes()
 
 
 def find_frames(folder: Path) -> list[Path]:
-    """Every picture below `folder`, in natural order of path."""
-    pictures = (path for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
-    return sorted((p for p in pictures if not is_litter(p.relative_to(folder))), key=natural_key)
+    """Every picture below `folder`, by the times in their names, and else in natural order."""
+    return in_order_of_time([Path(path) for path in sorted(walk_pictures(folder), key=natural_key)])
+
+
+def walk_pictures(folder: Path) -> Iterator[str]:
+    """In no order, and as text, which is quicker. Folders may vanish meanwhile."""
+    home, waiting = folder.resolve(), [str(folder)]
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if is_litter(name := Path(entry.name)):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                elif is_picture(name) and not (entry.is_symlink() and _is_a_twin(entry.path, home)):
+                    yield entry.path
+
+
+def _is_a_twin(link: str, folder: Path) -> bool:
+    """Whether it leads to a picture that is found under its own name, as latest.jpg does."""
+    target = Path(os.path.realpath(link))
+    if not target.is_relative_to(folder):
+        return False
+    return is_picture(target) and not is_litter(target.relative_to(folder))
+
+
+@cache
+def _picture_suffixes() -> frozenset[str]:
+    formats = Image.registered_extensions()
+    return frozenset(suffix for suffix in formats if formats[suffix] not in _NOT_DECODED | _ICONS)
 
 
 def evenly_spaced(frames: Sequence[Path], at_most: int) -> list[Path]:
@@ -119,7 +161,9 @@ def _opened(source: Path | str | bytes) -> Iterator[Image.Image]:
         ("The frame", io.BytesIO(source)) if isinstance(source, bytes) else (source, source)
     )
     try:
-        with Image.open(file, formats=_FORMATS) as image:
+        with Image.open(file) as image:
+            if image.format in _NOT_DECODED:
+                raise UnidentifiedImageError
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -127,7 +171,7 @@ def _opened(source: Path | str | bytes) -> Iterator[Image.Image]:
         raise UnreadableFrameError(f"{name} has over {MAX_PIXELS:,} pixels. Shrink it.") from error
     except (UnidentifiedImageError, ImportError) as error:
         # Ultralytics patches Image.open to try a HEIF plug-in, which is seldom installed.
-        raise UnreadableFrameError(f"{name} is not a JPEG, PNG, WebP or BMP picture.") from error
+        raise UnreadableFrameError(f"{name} is not a picture. Give a JPEG, say.") from error
     except (OSError, SyntaxError, ValueError) as error:
         reason = getattr(error, "strerror", None) or first_line(error)
         raise UnreadableFrameError(f"{name} cannot be read: {reason}.") from error
@@ -135,7 +179,7 @@ def _opened(source: Path | str | bytes) -> Iterator[Image.Image]:
 
 def _upright(image: Image.Image) -> Pixels:
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey to white
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 

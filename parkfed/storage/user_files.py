@@ -1,6 +1,7 @@
 """Reading files that people write and export, with errors that say where the fault is."""
 
 import csv
+import io
 import json
 import re
 import unicodedata
@@ -12,12 +13,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zipfile import BadZipFile
 
+import charset_normalizer
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
 
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".ts", ".webm", ".wmv"})
-_NO_ROW = re.compile(r'[,;\t" ]*|"?sep=."?')  # empty cells, or a hint to Excel
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_DELIMITERS = ",;\t|"
 
 
 class Record(BaseModel):
@@ -38,8 +40,6 @@ def blaming(place: Path | str, cure: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise ParkfedError(f"Cannot read {place}: {error.strerror or error}.") from error
-    except UnicodeDecodeError as error:
-        raise ParkfedError(f"{place} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:
         raise ParkfedError(f"{place} is nested too deeply.\n{cure}") from error
     except (ValueError, csv.Error, BadZipFile, zlib.error) as error:
@@ -51,37 +51,91 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def decode_text(content: bytes, source: Path | str) -> str:
+    """UTF-8, UTF-16 or UTF-32 with its mark, or Windows-1252: the first that is valid."""
+    # With no sample to judge by, it does not guess at a language. A few accents are too few for
+    # that: it would read "Süd" as Chinese, and valid UTF-8 with a "€" as Windows-1252.
+    match = charset_normalizer.from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise ParkfedError(f"{source} is not text that can be read. Save it as UTF-8.")
+    return str(match)
+
+
+def read_text(path: Path) -> str:
+    """With "\\n" for any kind of line ending."""
+    with blaming(path, "Save it as plain text."):
+        return re.sub(r"\r\n?", "\n", decode_text(path.read_bytes(), path))
+
+
 def read_lines(path: Path) -> dict[int, str]:
     """The lines that are not blank, by their number."""
-    with blaming(path, "Save it as plain text."):
-        lines = path.read_text("utf-8-sig").split("\n")
+    lines = read_text(path).split("\n")
     return {number: line for number, line in enumerate(lines, start=1) if line.strip()}
 
 
 def read_json(path: Path) -> Any:
     with blaming(path, "Correct its JSON, or export it again."):
-        return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
 
 
 def read_table(path: Path, row_type: type[Row]) -> Iterator[Row]:
-    """A CSV's rows. The header names the fields of `row_type`, in any order and letter case."""
-    cure = f"Give it a header, and then rows, with the columns {', '.join(row_type.model_fields)}."
-    lines = {n: line for n, line in read_lines(path).items() if not _NO_ROW.fullmatch(line)}
-    if not lines:
-        raise ParkfedError(f"{path} is empty. {cure}")
-    delimiter = max(",;\t", key=lines[min(lines)].count)
-    header: list[str] = []
-    for number, line in lines.items():
-        with blaming(f"{path}, line {number}", cure):
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            if not header:
-                header = [cell.strip().casefold() for cell in cells]
-                if missing := [name for name in row_type.model_fields if name not in header]:
-                    raise ValueError(f"the header has no column '{missing[0]}'")
-            elif any(cells[len(header) :]):
+    """A CSV's rows. Its header is the first line that names the fields of `row_type`."""
+    required = [name for name, field in row_type.model_fields.items() if field.is_required()]
+    cure = f"Give it a header, and then rows, with the columns {', '.join(required)}."
+    lines = io.StringIO(read_text(path))
+    header_line, delimiter, header = _find_header(path, lines, row_type, required, cure)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        with blaming(f"{path}, line {header_line + rows.line_num + 1}", cure):
+            if (cells := next(rows, None)) is None:
+                return
+            if not "".join(cells).strip() or _is_header(cells, header):
+                continue
+            if "".join(cells[len(header) :]).strip():
                 raise ValueError("it has more cells than the header")
-            else:
-                yield row_type.model_validate(dict(zip(header, cells, strict=False)))
+            row = row_type.model_validate(dict(zip(header, cells, strict=False)))
+        yield row
+
+
+def _find_header(
+    path: Path, lines: Iterator[str], row_type: type[Row], required: list[str], cure: str
+) -> tuple[int, str, list[str]]:
+    """Its line, its delimiter, and each column's field. Titles above it are passed over."""
+    by_key = {_column_key(field): field for field in row_type.model_fields}
+    nearest: list[str] = []
+    for number, line in enumerate(lines, start=1):
+        for delimiter in _DELIMITERS:
+            header = [by_key.get(_column_key(cell), "") for cell in _cells(line, delimiter)]
+            named = list(filter(None, header))
+            if set(named) >= set(required):
+                if len(named) > len(set(named)):
+                    raise ParkfedError(f"{path}, line {number}: a column appears twice.\n{cure}")
+                return number, delimiter, header
+            nearest = max(nearest, named, key=len)
+    missing = next(field for field in required if field not in nearest)
+    raise ParkfedError(f"{path} has no header with a column '{missing}'.\n{cure}")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:  # then it is not the header
+        return []
+
+
+def _column_key(name: str) -> str:
+    """The same for SlotId, slot_id and Slot ID."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    """Joined files and printed pages repeat it."""
+    pairs = zip(cells, header, strict=False)
+    return len(cells) >= len(header) and all(
+        _column_key(cell) == _column_key(field) for cell, field in pairs if field
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

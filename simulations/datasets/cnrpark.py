@@ -32,7 +32,7 @@ BOXES_URL = f"https://github.com/joaquimbasa/Teacher-Student-CarPark-Paper/raw/H
 _CARS: Classes = {"vehicle": ("car",)}
 _FRAME = re.compile(r"camera\d+/\d{4}-\d\d-\d\d_\d{4}")
 # 2015-11-25_1040_C01_jpg.rf.<hash>.jpg in the zip; O_2015-11-25_10.40_C01_607.jpg for a slot.
-_SHOT = re.compile(r"(\d{4}-\d\d-\d\d_\d\d)\.?(\d\d)_C(\d+)_([^.]+)")
+_DERIVED_NAME = re.compile(r"(\d{4}-\d\d-\d\d_\d\d)\.?(\d\d)_C(\d+)_([^.]+)")
 
 _FrameKey = tuple[str, str]
 """A camera's name and a frame's stem: `("camera1", "2015-11-25_1040")`."""
@@ -55,39 +55,37 @@ class CnrPark:
     @cached_property
     def cameras(self) -> Mapping[str, Split]:
         unused_days = {day.isoformat() for day in self._config.unused_days}
-        frames = {
-            shot: path for shot, path in self._frames.items() if _day(shot) not in unused_days
-        }
+        frames = {key: path for key, path in self._frames.items() if _day(key) not in unused_days}
         if self._config.split == "frame":
-            tested = self._annotated_shots()
+            tested = self._annotated_keys()
             cure = f"None of the frames in use has boxes in {BOXES_ZIP}: use data.split=day."
         else:
             test_days = {day.isoformat() for day in self._config.test_days}
-            tested = {shot for shot in frames if _day(shot) in test_days}
+            tested = {key for key in frames if _day(key) in test_days}
             days = ", ".join(sorted(set(map(_day, frames)))) or "none"
             cure = f"Set data.test_days to some of the days in use: {days}."
         if not tested & frames.keys():
             raise ParkfedError(f"{self._folders[-1]} has no test frame.\n{cure}")
         cameras = {}
         for camera in sorted({camera for camera, _ in frames}, key=natural_key):
-            shots = sorted(shot for shot in frames if shot[0] == camera)
+            keys = sorted(key for key in frames if key[0] == camera)
             cameras[camera] = Split(
-                train=[frames[shot] for shot in shots if shot not in tested],
-                test=[frames[shot] for shot in shots if shot in tested],
+                train=[frames[key] for key in keys if key not in tested],
+                test=[frames[key] for key in keys if key in tested],
             )
         return cameras
 
     def truth(self, camera: str) -> Truth:
         split = self.cameras[camera]
         frames = {(camera, path.stem): path for path in (*split.train, *split.test)}
-        boxes = {path: self._boxes[shot] for shot, path in frames.items() if shot in self._boxes}
+        boxes = {path: self._boxes[key] for key, path in frames.items() if key in self._boxes}
         slots_file = self._find(f"{camera}.csv")
         labels_file = self._find(f"LABELS/{camera}.txt")
         states = _slot_states(_read_patch_list(labels_file)) if labels_file else self._csv_states
         return Truth(
             boxes=to_detections(boxes, self._classes, Path(BOXES_ZIP)),
             slots=read_slots(slots_file) if slots_file else None,
-            occupancy={path: states[shot] for shot, path in frames.items() if shot in states},
+            occupancy={path: states[key] for key, path in frames.items() if key in states},
         )
 
     def _find(self, name: str) -> Path | None:
@@ -98,7 +96,7 @@ class CnrPark:
         folder = self._find(FRAMES_FOLDER)
         pictures = find_frames(folder) if folder else []
         frames = {(path.parent.name, path.stem): path for path in pictures}
-        frames = {shot: path for shot, path in frames.items() if _FRAME.fullmatch("/".join(shot))}
+        frames = {key: path for key, path in frames.items() if _FRAME.fullmatch("/".join(key))}
         if not frames:
             raise ParkfedError(
                 f"{self._folders[-1]} holds no {FRAMES_FOLDER}/<WEATHER>/<day>/camera<N>/ frames.\n"
@@ -106,7 +104,7 @@ class CnrPark:
             )
         return frames
 
-    def _annotated_shots(self) -> set[_FrameKey]:
+    def _annotated_keys(self) -> set[_FrameKey]:
         if not self._find(BOXES_ZIP):
             raise ParkfedError(
                 f"data.split=frame needs {BOXES_ZIP} in {self._folders[-1]}.\n"
@@ -154,13 +152,13 @@ def _download() -> list[Path]:
     ]
 
 
-def _day(shot: _FrameKey) -> str:
-    return shot[1].partition("_")[0]
+def _day(key: _FrameKey) -> str:
+    return key[1].partition("_")[0]
 
 
 def _parse_name(name: str) -> tuple[_FrameKey, str] | None:
     """The frame that a derived picture comes from, and its slot if it shows just one."""
-    if match := _SHOT.search(name):
+    if match := _DERIVED_NAME.search(name):
         day_and_hour, minute, camera, slot = match.groups()
         return (f"camera{int(camera)}", day_and_hour + minute), slot
     return None  # the CSV also lists the older CNRPark, which has no whole frames
@@ -176,6 +174,6 @@ def _slot_states(patches: Iterator[_Patch]) -> Mapping[_FrameKey, Mapping[str, b
     states: dict[_FrameKey, dict[str, bool]] = defaultdict(dict)
     for patch in patches:
         if named := _parse_name(patch.image_url):
-            shot, slot = named
-            states[shot][slot] = patch.occupancy
+            key, slot = named
+            states[key][slot] = patch.occupancy
     return states

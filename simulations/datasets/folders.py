@@ -1,25 +1,31 @@
-"""A user's own footage: one folder of frames, or one video, per camera."""
+"""A user's own footage: a folder of frames or a video for each camera, or just one of those."""
 
-from collections.abc import Mapping
+import logging
+import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from parkfed.config.recipe import DataConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import IMAGE_SUFFIXES, find_frames, is_litter, natural_key
+from parkfed.media.frames import find_frames, is_litter, is_picture, natural_key
+from parkfed.media.videos import is_video
 from parkfed.simulations.datasets.dataset import Split, Truth
 from parkfed.simulations.datasets.exports import exported_split, is_export
 from parkfed.simulations.datasets.names import camera_name, choose_cameras, data_folder
 from parkfed.simulations.datasets.videos import extract_frames
-from parkfed.slots.files import read_slots
+from parkfed.slots.files import SUFFIXES, read_slots
 from parkfed.slots.outlines import Slots
 from parkfed.storage.labels import Classes, read_labels
-from parkfed.storage.user_files import VIDEO_SUFFIXES, blaming
+from parkfed.storage.user_files import blaming
 
 _LAYOUT = "Give each camera one folder of frames, or one video, in the --data folder."
-_NOT_CAMERAS = ("labels", "annotations", "$recycle.bin", "system volume information", "lost+found")
-_SLOT_FILES = ("slots.json", "slots.csv")
+_NOT_CAMERAS = ("labels", "annotations")
+_SLOT_FILES = [f"slots{suffix}" for suffix in SUFFIXES]
+_DATED = re.compile(r"(19|20)\d\d\D?[01]\d\D?[0-3]\d|\d\d\D\d\d\D(19|20)\d\d")
+
+log = logging.getLogger(__name__)
 
 
 class Folders:
@@ -27,8 +33,14 @@ class Folders:
         if not config.path:
             raise ParkfedError(f"The recipe names no data. Pass --data DIR.\n{_LAYOUT}")
         self._config, self._classes = config, classes
-        self._folder = data_folder(config.path)
-        self._sources = _find_cameras(self._folder)
+        given = Path(config.path).expanduser().resolve()
+        if given.is_file():
+            if not is_video(given):
+                raise ParkfedError(f"{given} is neither a folder nor a video.\n{_LAYOUT}")
+            self._folder, self._sources = given, {_name_of(given): given}
+        else:
+            self._folder = data_folder(config.path)
+            self._sources = _find_cameras(self._folder)
 
     @cached_property
     def cameras(self) -> Mapping[str, Split]:
@@ -51,9 +63,9 @@ class Folders:
 
     def _split(self, source: Path) -> Split:
         frames = find_frames(source)
-        videos = [source] if source.is_file() else list(filter(_is_video, _entries(source)))
+        videos = [source] if source.is_file() else _videos_in(source, frames)
         if not frames and not videos:
-            raise ParkfedError(f"{source} holds no JPEG, PNG, WebP or BMP picture.\n{_LAYOUT}")
+            raise ParkfedError(f"{source} holds no picture and no video.\n{_LAYOUT}")
         if len(videos) + bool(frames) > 1:
             raise ParkfedError(f"{source} holds other footage beside {videos[0].name}.\n{_LAYOUT}")
         _require_utf8([*frames, *videos])
@@ -77,18 +89,21 @@ def _is_a_camera_s_folder(entry: Path) -> bool:
 
 
 def _find_cameras(folder: Path) -> dict[str, Path]:
+    entries = _entries(folder)
+    pictures = list(filter(is_picture, entries))
     sources: dict[str, Path] = {}
-    for entry in _entries(folder):
-        if _is_video(entry) or _is_a_camera_s_folder(entry):
-            if (twin := sources.setdefault(_name_of(entry).casefold(), entry)) != entry:
-                raise ParkfedError(
-                    f"{twin} and {entry} give two cameras one name, letter case aside. Rename one."
-                )
-        elif entry.suffix.lower() in IMAGE_SUFFIXES:
-            raise ParkfedError(f"{entry} lies outside any camera's folder.\n{_LAYOUT}")
-    if not sources:
+    for entry in [*filter(_is_a_camera_s_folder, entries), *_videos_in(folder, pictures)]:
+        if (twin := sources.setdefault(_name_of(entry).casefold(), entry)) != entry:
+            raise ParkfedError(
+                f"{twin} and {entry} give two cameras one name, letter case aside. Rename one."
+            )
+    names = [entry.name for entry in sources.values()]
+    are_days = bool(names) and all(map(_DATED.fullmatch, names))
+    if pictures and sources and not are_days:
+        raise ParkfedError(f"{pictures[0]} lies outside any camera's folder.\n{_LAYOUT}")
+    if not pictures and not sources:
         raise ParkfedError(f"{folder} holds no camera.\n{_LAYOUT}")
-    found = [folder] if is_export([entry.name for entry in sources.values()]) else sources.values()
+    found = [folder] if pictures or are_days or is_export(names) else sources.values()
     by_name = {_name_of(source): source for source in found}
     return {name: by_name[name] for name in sorted(by_name, key=natural_key)}
 
@@ -105,8 +120,12 @@ def _require_utf8(paths: list[Path]) -> None:
 
 
 def _find_slots(source: Path) -> Slots | None:
-    entries = _entries(source) if source.is_dir() else []
-    files = [entry for entry in entries if entry.name.lower() in _SLOT_FILES]
+    """In a camera's folder, or beside a video that has a folder to itself."""
+    folder = source if source.is_dir() else source.parent
+    files = [entry for entry in _entries(folder) if entry.name.lower() in _SLOT_FILES]
+    if files and source.is_file() and _videos_in(folder, []) != [source]:
+        log.warning("%s is not used, as it could be for another video than %s.", files[0], source)
+        return None
     if len(files) > 1:
         raise ParkfedError(f"{source} holds both {files[0].name} and {files[1].name}. Keep one.")
     return read_slots(files[0]) if files else None
@@ -117,5 +136,8 @@ def _entries(folder: Path) -> list[Path]:
         return sorted(entry for entry in folder.iterdir() if not is_litter(Path(entry.name)))
 
 
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
+def _videos_in(folder: Path, frames: Sequence[Path]) -> list[Path]:
+    """FFmpeg is not asked about the frames' label files, which may be thousands."""
+    stems = {frame.stem for frame in frames}
+    entries = (e for e in _entries(folder) if e.suffix.lower() != ".txt" or e.stem not in stems)
+    return list(filter(is_video, entries))

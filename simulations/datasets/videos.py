@@ -5,7 +5,8 @@ import math
 from pathlib import Path
 
 from parkfed.media.frames import encode_jpeg
-from parkfed.storage.files import build_once, cache_dir
+from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames
+from parkfed.storage.cache import cached
 
 _JPEG_QUALITY = 95
 
@@ -14,17 +15,15 @@ def extract_frames(video: Path, interval: float) -> Path:
     """The folder with a frame of each `interval` seconds. A changed file gets a new folder."""
     status = video.stat()
     identity = repr((video.resolve(), status.st_size, status.st_mtime_ns, float(interval)))
-    folder = cache_dir() / "videos" / hashlib.sha256(identity.encode()).hexdigest()[:16]
-    return build_once(folder, lambda draft: _extract(video, interval, draft))
+    name = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return cached("videos", name, lambda draft: _extract(video, interval, draft), source=video)
 
 
 def _extract(video: Path, interval: float, folder: Path) -> None:
-    from parkfed.media.videos import CLOCK_TOLERANCE, timed_frames, upright_pixels  # loads FFmpeg
-
     last_tick = -1
-    for seconds, frame in timed_frames(video):
-        tick = math.floor((seconds + CLOCK_TOLERANCE) / interval)
+    for frame in timed_frames(video):
+        tick = math.floor((frame.seconds + CLOCK_TOLERANCE) / interval)
         if tick > last_tick:
             last_tick = tick
-            jpeg = encode_jpeg(upright_pixels(frame), _JPEG_QUALITY)
+            jpeg = encode_jpeg(frame.pixels(), _JPEG_QUALITY)
             (folder / f"{tick:06d}.jpg").write_bytes(jpeg)

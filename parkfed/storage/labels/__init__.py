@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from parkfed.detections import Detections
-from parkfed.media.frames import IMAGE_SUFFIXES, UnreadableFrameError, is_litter, read_thumbnail
+from parkfed.media.frames import UnreadableFrameError, is_litter, is_picture, read_thumbnail
+from parkfed.media.videos import is_video
 from parkfed.storage.labels.boxes import Classes, to_detections
 from parkfed.storage.labels.coco import read_coco
 from parkfed.storage.labels.yolo import read_yolo
-from parkfed.storage.user_files import VIDEO_SUFFIXES
 
 __all__ = ["Classes", "read_labels"]
 
@@ -23,15 +23,21 @@ def read_labels(folder: Path, frames: Sequence[Path], classes: Classes) -> dict[
     A frame with no entry is unlabelled. An empty entry means that nothing is there.
     """
     files = _list_files(folder.absolute())
-    # All the footage takes part, so that another camera's labels never land on a namesake.
-    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    footage = [path for path in files if path.suffix.lower() in suffixes]
-    if not footage:
+    if not any(map(is_picture, files)):
         return {}
     as_given = {frame.absolute(): frame for frame in frames}
-    found = read_yolo(files, as_given) | read_coco(files, footage)
+    # All the footage takes part, so that another camera's labels never land on a namesake.
+    found = read_yolo(files, as_given) | read_coco(files, _footage(files))
     boxes = {frame: found[path] for path, frame in as_given.items() if path in found}
     return to_detections({f: boxes[f] for f in filter(_decodes, boxes)}, classes, folder)
+
+
+def _footage(files: Sequence[Path]) -> list[Path]:
+    """The pictures, and the videos in folders that have none."""
+    pictures = list(filter(is_picture, files))
+    occupied = {picture.parent for picture in pictures}
+    others = (f for f in files if f.parent not in occupied and f.suffix.lower() != ".txt")
+    return [*pictures, *filter(is_video, others)]
 
 
 def _decodes(frame: Path) -> bool:

@@ -3,16 +3,20 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from parkfed.errors import ParkfedError
-from parkfed.storage.labels.boxes import UNNAMED, Box, Corners
+from parkfed.media.frames import UnreadableFrameError, read_size_wh
+from parkfed.storage.labels.boxes import UNNAMED, Box
 from parkfed.storage.user_files import Record, blaming, folded, read_json
 
 _ROBOFLOW_ENDING = re.compile(r"_(jpe?g|png|webp|bmp)\.rf\.\w+\.\w+$")
+_LABEL_STUDIO_START = re.compile(r"^[\da-f]{8}(-|__)")
+_NAMES_SHOWN = 3
 
 logger = logging.getLogger(__name__)
 
@@ -20,11 +24,8 @@ logger = logging.getLogger(__name__)
 class _Image(Record):
     id: str
     file_name: str
-    width: PositiveInt
-    height: PositiveInt
-
-    def shares_of(self, x: float, y: float, w: float, h: float) -> Corners:
-        return x / self.width, y / self.height, (x + w) / self.width, (y + h) / self.height
+    width: NonNegativeInt | None = None
+    height: NonNegativeInt | None = None
 
 
 class _Category(Record):
@@ -49,8 +50,13 @@ class CocoFile(CocoIndex):
     annotations: list[_Annotation]
     categories: Sequence[_Category] = ()
 
-    def boxes(self) -> dict[str, list[Box]]:
-        """By each picture's `file_name`. A crowd is not one object, and is left out."""
+    def boxes(
+        self, size_of: Callable[[str], tuple[int, int] | None] = lambda _: None
+    ) -> dict[str, list[Box]]:
+        """By each picture's `file_name`. A crowd is not one object, and is left out.
+
+        `size_of` is asked about a picture whose size is not listed.
+        """
         images = {image.id: image for image in self.images}
         if len(images) < len(self.images):
             raise ValueError("two of its images have the same id")
@@ -63,9 +69,13 @@ class CocoFile(CocoIndex):
                 raise ValueError(
                     f"a box has category {annotation.category_id}, which is not listed"
                 )
-            if not annotation.iscrowd:
-                name = names.get(annotation.category_id, UNNAMED)
-                boxes[image.file_name].append(Box(name, image.shares_of(*annotation.bbox)))
+            listed_wh = (image.width, image.height) if image.width and image.height else None
+            if not annotation.iscrowd and (size_wh := listed_wh or size_of(image.file_name)):
+                (x, y, w, h), (width, height) = annotation.bbox, size_wh
+                shares = x / width, y / height, (x + w) / width, (y + h) / height
+                boxes[image.file_name].append(
+                    Box(names.get(annotation.category_id, UNNAMED), shares)
+                )
         return boxes
 
 
@@ -76,14 +86,20 @@ def read_coco(files: Iterable[Path], pictures: Collection[Path]) -> dict[Path, l
         document = read_json(path) if path.suffix.lower() == ".json" else None
         if not (isinstance(document, dict) and {"images", "annotations"} <= document.keys()):
             continue
-        with blaming(path, "Export the labels again as COCO JSON."):
-            listed = CocoFile.model_validate(document).boxes()
         reach = _Reach(path, pictures)
-        placed = {picture: boxes for name, boxes in listed.items() if (picture := reach.find(name))}
-        if listed and not placed:
+        with blaming(path, "Export the labels again as COCO JSON."):
+            listed = CocoFile.model_validate(document).boxes(reach.size_of)
+        located = {name: picture for name in listed if (picture := reach.find(name))}
+        if missing := sorted(listed.keys() - located.keys()):
             logger.warning(
-                "%s is left out: its pictures, such as %s, are missing.", path, min(listed)
+                "%s lists pictures that are missing, so their labels are left out: %d of %d, "
+                "such as %s.",
+                path,
+                len(missing),
+                len(listed),
+                ", ".join(missing[:_NAMES_SHOWN]),
             )
+        placed = {picture: listed[name] for name, picture in located.items()}
         found |= placed
     return found
 
@@ -107,10 +123,15 @@ class _Reach:
         own_parts = path.relative_to(home).with_suffix("").parts
         self._own_clues = {folded(part).removeprefix("instances_") for part in own_parts}
 
+    def size_of(self, file_name: str) -> tuple[int, int] | None:
+        with suppress(UnreadableFrameError):  # whatever decodes the frames names a broken one
+            return read_size_wh(picture) if (picture := self.find(file_name)) else None
+        return None
+
     def find(self, file_name: str) -> Path | None:
         given = PureWindowsPath(folded(file_name))  # splits at either kind of slash
-        before_roboflow = _ROBOFLOW_ENDING.sub(r".\1", given.name)
-        namesakes = self._by_name.get(given.name) or self._by_name.get(before_roboflow, {})
+        before_upload = _LABEL_STUDIO_START.sub("", _ROBOFLOW_ENDING.sub(r".\1", given.name))
+        namesakes = self._by_name.get(given.name) or self._by_name.get(before_upload, {})
         clues = (self._own_clues | set(given.parent.parts)) & self._folder_names
         matches = [picture for picture, folders in namesakes.items() if clues <= folders]
         exact = [picture for picture in matches if clues == namesakes[picture]]

@@ -14,8 +14,8 @@ def numbered(number, size_wh=(64, 48)):
     return np.full((size_wh[1], size_wh[0], 3), 20 + 10 * number, np.uint8)
 
 
-def number_of(shot):
-    return round((shot.pixels[:, -8:].mean() - 20) / 10)
+def number_of(frame):
+    return round((frame.pixels[:, -8:].mean() - 20) / 10)
 
 
 def jpeg(number, size_wh=(64, 48)):
@@ -42,6 +42,6 @@ def write_video(path, rotation=0, size_wh=(64, 48)):
     return path
 
 
-def has_only_its_left_half_black(shot):
-    middle = shot.pixels.shape[1] // 2
-    return not shot.pixels[:, :middle].any() and shot.pixels[:, middle + 1 :].all()
+def has_only_its_left_half_black(frame):
+    middle = frame.pixels.shape[1] // 2
+    return not frame.pixels[:, :middle].any() and frame.pixels[:, middle + 1 :].all()

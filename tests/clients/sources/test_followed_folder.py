@@ -40,13 +40,34 @@ def test_old_files_come_in_order_and_then_each_new_one_once(tmp_path, read):
         write_picture(folder / name, mtime=mtime)
     write_picture(tmp_path / "elsewhere/1.jpg", mtime=3)
     reader = read(folder, interval=60, follow=True, masks=[LEFT_HALF])
-    assert [(shot.name, shot.time) for shot in one_scan(reader)] == [("2.jpg", 7), ("10.jpg", 5)]
+    assert [(frame.name, frame.time) for frame in one_scan(reader)] == [("2.jpg", 7), ("10.jpg", 5)]
     assert has_only_its_left_half_black(reader.seen[0])
     assert not reader.seen[0].is_new_file
     (tmp_path / "elsewhere").rename(folder / "moved")
-    assert [(shot.name, shot.time) for shot in one_scan(reader)] == [("moved/1.jpg", 3)]
+    assert [(frame.name, frame.time) for frame in one_scan(reader)] == [("moved/1.jpg", 3)]
     assert reader.seen[0].is_new_file
     assert one_scan(reader) == []
+
+
+@pytest.mark.usefixtures("impatient")
+def test_only_recent_pictures_are_live(tmp_path, read):
+    write_picture(tmp_path / "1.jpg", mtime=time.time() - 7200)
+    write_picture(tmp_path / "2.jpg")
+    reader = read(tmp_path, follow=True)
+    assert [frame.is_stale for frame in one_scan(reader)] == [True, False]
+    write_picture(tmp_path / "3.jpg", mtime=time.time() - 7200)
+    assert [frame.is_stale for frame in one_scan(reader)] == [True]
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_backlog_comes_in_order_of_time_without_litter_and_only_its_end_is_live(tmp_path, read):
+    names = ["31-01-2026_21-00-00.jpg", "31-01-2026_23-59-00.jpg", "01-02-2026_00-01-00.jpg"]
+    for name in [*names, "@eaDir/a.jpg/SYNOPHOTO_THUMB_M.jpg"]:
+        write_picture(tmp_path / name)
+    (tmp_path / "latest.jpg").symlink_to(names[-1])
+    frames = one_scan(read(tmp_path, follow=True))
+    assert [frame.name for frame in frames] == names
+    assert [frame.is_stale for frame in frames] == [True, False, False]
 
 
 @pytest.mark.usefixtures("impatient")
@@ -56,7 +77,7 @@ def test_an_overwritten_file_is_new(tmp_path, read, address):
     reader = read(tmp_path / address, follow=True)
     assert list(map(number_of, one_scan(reader))) == [1]
     write_picture(tmp_path / "latest.jpg", 2)
-    assert [(shot.name, number_of(shot)) for shot in one_scan(reader)] == [("latest.jpg", 2)]
+    assert [(frame.name, number_of(frame)) for frame in one_scan(reader)] == [("latest.jpg", 2)]
 
 
 @pytest.mark.usefixtures("impatient")
@@ -68,8 +89,8 @@ def test_a_file_that_is_being_written_is_waited_for(tmp_path, read, begun):
     reader = read(tmp_path, follow=True)
     assert one_scan(reader) == []
     (tmp_path / "a.jpg").write_bytes(NOISE)
-    (shot,) = one_scan(reader)
-    np.testing.assert_array_equal(shot.pixels, read_frame(NOISE))
+    (frame,) = one_scan(reader)
+    np.testing.assert_array_equal(frame.pixels, read_frame(NOISE))
 
 
 @pytest.mark.usefixtures("impatient")
@@ -83,7 +104,7 @@ def test_a_file_that_stays_broken_is_named_once_and_given_if_it_is_mended(
     assert "a.jpg cannot be read" in gap.reason
     assert one_scan(reader) == []
     (tmp_path / "a.jpg").write_bytes(NOISE)
-    assert [shot.name for shot in one_scan(reader)] == ["a.jpg"]
+    assert [frame.name for frame in one_scan(reader)] == ["a.jpg"]
 
 
 @pytest.mark.usefixtures("impatient")
@@ -95,7 +116,7 @@ def test_a_folder_may_go_away_and_come_back(tmp_path, read):
     assert one_scan(reader) == []
     write_picture(tmp_path / "away/2.jpg")
     (tmp_path / "away").rename(tmp_path / "here")
-    assert [shot.name for shot in one_scan(reader)] == ["2.jpg"]
+    assert [frame.name for frame in one_scan(reader)] == ["2.jpg"]
 
 
 @pytest.mark.parametrize(("pace", "patience"), [(0, 60), (5, 60), (600, 1800)])

@@ -25,8 +25,8 @@ SECRET = "hunter2"
         ("/dev/video99", "does not exist"),
         ("missing.mp4", "does not exist"),
         ("broken.mp4", "cannot be decoded"),
-        ("notes.txt", "not named like a video or a picture"),
-        ("empty", "holds no JPEG"),
+        ("notes.txt", "neither a video nor named like a picture"),
+        ("empty", "holds no picture"),
     ],
 )
 def test_a_bad_address_fails_at_once_and_shows_no_password(tmp_path, monkeypatch, address, message):

@@ -11,11 +11,32 @@ JPEG = frames.encode_jpeg(PIXELS)
 
 
 def test_pictures_are_found_and_litter_is_not(tmp_path):
-    pictures = ["a.JPG", "b.jpeg", "c.webp", "day/d.png"]
-    for name in [*pictures, ".DS_Store", "._a.jpg", "Thumbs.db", "__MACOSX/a.jpg"]:
+    pictures = ["a.JPG", "b.jpeg", "c.webp", "cc.avif", "cd.TIF", "day/d.png"]
+    others = ["@eaDir/a.jpg", "#recycle/a.jpg", "lastsnap.jpg", "slots.jpg", "a.mpg", "a.pdf"]
+    for name in [*pictures, *others, ".DS_Store", "._a.jpg", "Thumbs.db", "__MACOSX/a.jpg"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
+    (tmp_path / "latest.jpg").symlink_to("day/d.png")
     assert frames.find_frames(tmp_path) == [tmp_path / name for name in pictures]
+
+
+def test_a_link_to_a_picture_elsewhere_is_a_frame(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "chosen").mkdir()
+    (tmp_path / "chosen/a.jpg").symlink_to("../a.jpg")
+    assert frames.find_frames(tmp_path / "chosen") == [tmp_path / "chosen/a.jpg"]
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "AVIF", "GIF", "PPM", "JPEG2000"])
+def test_a_picture_is_read_by_its_content(tmp_path, kind):
+    Image.new("RGB", (16, 8), (200, 100, 0)).save(tmp_path / "frame.jpg", kind)
+    np.testing.assert_allclose(read_frame(tmp_path / "frame.jpg")[4, 8], (200, 100, 0), atol=4)
+
+
+def test_postscript_is_not_run(tmp_path):
+    Image.new("RGB", (16, 8)).save(tmp_path / "frame.jpg", "EPS")
+    with pytest.raises(UnreadableFrameError, match="not a picture"):
+        read_frame(tmp_path / "frame.jpg")
 
 
 @pytest.mark.parametrize("read", [read_frame, lambda path: read_thumbnail(path, (8, 6))])

@@ -89,6 +89,32 @@ def test_each_camera_keeps_its_own_labels(tmp_path, files, expected):
     assert corners(read(tmp_path, files, pictures=["a/1.jpg", "b/1.jpg"])) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8-sig"])
+def test_labels_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/1.txt").write_text(LINE + "1 0.5 0.5 1 1\n", encoding, newline="\r\n")
+    (tmp_path / "a/classes.txt").write_text("véhicule\npiéton\n", encoding)
+    assert corners(read(tmp_path, {}, {"véhicule": ()})) == {"a/1.jpg": [BOX]}
+
+
+def test_label_studio_lists_no_size_and_renames_what_is_uploaded(tmp_path):
+    images = [
+        {"id": 0, "file_name": "images/1.jpg", "width": None, "height": None},
+        {"id": 1, "file_name": "upload/0a1b2c3d-2.jpg", "width": None, "height": None},
+    ]
+    boxes = [{"image_id": 1, "category_id": 0, "bbox": [40, 15, 20, 20]}]
+    files = {"a/result.json": json.dumps({"images": images, "annotations": boxes})}
+    labels = read(tmp_path, files, pictures=["a/1.jpg", "a/2.jpg"])
+    assert corners(labels) == {"a/1.jpg": [], "a/2.jpg": [BOX]}
+
+
+def test_a_listed_picture_that_is_missing_is_named(tmp_path, caplog):
+    document = json.loads(coco("1.jpg"))
+    document["images"].append({"id": 8, "file_name": "gone.jpg", "width": 9, "height": 9})
+    assert corners(read(tmp_path, {"a/x.json": json.dumps(document)})) == {"a/1.jpg": [BOX]}
+    assert "1 of 2, such as gone.jpg" in caplog.text
+
+
 def test_a_namesake_that_was_not_asked_for_keeps_its_labels(tmp_path):
     files = {"x.json": coco("b/1.jpg")}
     assert not read(tmp_path, files, pictures=["a/1.jpg", "b/1.jpg"], asked=["a/1.jpg"])

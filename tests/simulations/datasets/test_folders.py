@@ -62,6 +62,31 @@ def test_the_last_frames_are_held_out(folder, frames, held_out, trained):
     assert (split.train, split.test) == (paths[:trained], paths[trained:])
 
 
+def test_the_latest_frames_are_held_out_however_their_dates_are_spelt(folder):
+    names = ["a/30-01-2026_10.00.jpg", "a/31-01-2026_10.00.jpg", "a/01-02-2026_10.00.jpg"]
+    assert load(folder, names).cameras["a"].test == [folder / names[-1]]
+
+
+@pytest.mark.parametrize("names", [["1.jpg", "2.jpg"], ["2026-01-31/1.jpg", "2026-02-01/1.jpg"]])
+def test_one_folder_of_frames_is_one_camera(folder, names):
+    dataset = load(folder, dict.fromkeys([*names, "slots.jpg"]) | {"slots.csv": SLOTS_CSV})
+    split = dataset.cameras["data"]
+    assert [*split.train, *split.test] == [folder / name for name in names]
+    assert list(dataset.truth("data").slots.outlines) == ["A1"]
+
+
+def test_one_video_is_one_camera(folder):
+    write_video(folder / "lot.mp4")
+    (folder / "slots.csv").write_text(SLOTS_CSV)
+    dataset = load(folder / "lot.mp4")
+    assert [(name, len(s.train), len(s.test)) for name, s in dataset.cameras.items()] == [
+        ("lot", 2, 1)
+    ]
+    assert list(dataset.truth("lot").slots.outlines) == ["A1"]
+    write_video(folder / "roof.mp4")
+    assert load(folder / "lot.mp4").truth("lot").slots is None
+
+
 def test_labels_and_slots(folder):
     files = {
         **dict.fromkeys(["a/1.jpg", "a/2.jpg", "b/1.jpg"]),
@@ -107,7 +132,7 @@ def test_cameras_that_are_left_out_are_not_read(folder):
     [
         ([], {}, "does not exist"),
         (["notes.txt"], {}, "holds no camera"),
-        (["a/1.jpg", "b/notes.txt"], {}, "b holds no JPEG"),
+        (["a/1.jpg", "b/notes.txt"], {}, "b holds no picture"),
         (["a/1.jpg", "1.jpg"], {}, "outside any camera's folder"),
         (["gate/1.jpg", "Gate.mp4"], {}, "letter case"),
         (["a/1.mp4", "a/2.mp4"], {}, "other footage"),
