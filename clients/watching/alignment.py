@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from pydantic import BaseModel
 
-from parkfed.clients.watching.landmarks import STILL, Homography, Landmarks, moved, shifts
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, resize, size_wh_of
+from parkfed.media.landmarks import STILL, Homography, Landmarks, moved, shifts
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import check_format_version
 from parkfed.storage.tensor_files import read_tensors, write_tensors
