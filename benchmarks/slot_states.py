@@ -11,10 +11,10 @@ import numpy as np
 from benchmarks.bench import Bench, Row, Side
 from parkfed.clients.watching.alignment import SlotFollower
 from parkfed.clients.watching.change import cells_of
-from parkfed.media.landmarks import moved
 from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.media.frames import Pixels, read_frame, size_wh_of
+from parkfed.media.landmarks import moved
 from parkfed.orchestrator.trained_camera import TrainedCamera
 from parkfed.simulations.runtime.simulate import simulate
 from parkfed.slots.glints import glints

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from parkfed.clients.board.board import Board
+from parkfed.clients.board.fleet_slots import take_fleet_slots
 from parkfed.clients.sources.opening import open_source
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.watching.mqtt import MqttPublisher
@@ -56,6 +57,8 @@ class WatchLoop:
 
     def take_up_changes(self) -> None:
         """A promotion, a rollback or new slots. The old student watches until the new is warm."""
+        with self._board.faults.survived():
+            take_fleet_slots(self._board.bundle)
         running, slots = self._board.students.index().running, self._board.bundle.slots_file
         if not running:
             return

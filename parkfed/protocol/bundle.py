@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from parkfed.config.deployment import CameraSettings
 from parkfed.config.validation import validate
 from parkfed.protocol.keys import Credentials
+from parkfed.slots.files import write_slots
+from parkfed.slots.outlines import Slots
 from parkfed.storage.files import check_marker, write_atomically
 from parkfed.storage.user_files import blaming
 from parkfed.storage.yaml_files import read_yaml
@@ -54,7 +56,26 @@ class Bundle(Credentials):
 
     @property
     def slots_file(self) -> Path:
+        """The slots in use. Only the board writes it, so copying the bundle again keeps it."""
         return self.folder / "slots.json"
+
+    @property
+    def fleet_slots_file(self) -> Path:
+        """The fleet file's slots, whose changes the board takes into its own."""
+        return self.folder / "fleet-slots.json"
+
+    @property
+    def earlier_fleet_slots_file(self) -> Path:
+        """What an earlier release shipped as slots.json. It tells a board what was corrected."""
+        return self.folder / "fleet-slots-earlier.json"
+
+    def write_fleet_slots(self, slots: Slots | None) -> None:
+        """On the server. With None, those that it has stay."""
+        if self.slots_file.exists() and not self.state.exists():  # else a camera runs from here
+            write_atomically(self.earlier_fleet_slots_file, self.slots_file.read_bytes())
+            self.slots_file.replace(self.fleet_slots_file)
+        if slots:
+            write_slots(self.fleet_slots_file, slots)
 
     @property
     def state(self) -> Path:
