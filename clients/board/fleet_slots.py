@@ -17,7 +17,7 @@ _NAMES_SHOWN = 10
 
 
 def take_fleet_slots(bundle: Bundle) -> None:
-    """Quick when nothing has changed. Where both changed a slot, it keeps the board's and raises."""
+    """Quick when nothing has changed. A slot that both changed stays, and is raised."""
     own_file, taken_file = bundle.slots_file, bundle.state / bundle.fleet_slots_file.name
     if (shipped := _content(bundle.fleet_slots_file)) is None:
         return

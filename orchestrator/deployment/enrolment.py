@@ -16,7 +16,6 @@ from parkfed.protocol.addresses import host_and_port
 from parkfed.protocol.bundle import Bundle, Identity
 from parkfed.protocol.keys import create_key, to_pem
 from parkfed.protocol.roster import Member, Roster
-from parkfed.slots.files import write_slots
 from parkfed.storage.files import write_atomically
 from parkfed.storage.user_files import read_json
 from parkfed.storage.yaml_files import dump_yaml
@@ -126,8 +125,7 @@ def _write_bundles(fleet: FleetFolder, wanted: FleetFile) -> None:
         settings = camera.model_dump(mode="json", exclude={"slots"}, exclude_defaults=True)
         write_atomically(bundle.settings_file, dump_yaml(settings), private=True)
         write_atomically(bundle.folder / "parkfed-camera.service", systemd_units.camera_unit(name))
-        if name in wanted.slots:
-            write_slots(bundle.slots_file, wanted.slots[name])
+        bundle.write_fleet_slots(wanted.slots.get(name))
         write(bundle, roster.enrolled[name])
     if roster.oracle:
         write_atomically(

@@ -72,7 +72,8 @@ def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> No
     students = _collect(coordinator, cameras, fleet)
     save_students(run, start, strategy, {name: each.weights for name, each in students.items()})
     for camera in students:
-        if (slots := fleet.bundle(camera).slots_file).exists():
+        bundle = fleet.bundle(camera)  # an earlier release shipped them as the board's own
+        if slots := next(filter(Path.exists, (bundle.fleet_slots_file, bundle.slots_file)), None):
             write_atomically(run.slots_file(camera), slots.read_bytes())
     adopters = sum(student.adopted for student in students.values())
     if adopters:  # what every camera turned down is no place to go on from
