@@ -10,6 +10,7 @@ from parkfed.commands.compare import compare
 from parkfed.commands.doctor import doctor
 from parkfed.commands.export import export
 from parkfed.commands.init import init
+from parkfed.commands.masks import masks
 from parkfed.commands.oracle import oracle
 from parkfed.commands.paper import paper
 from parkfed.commands.predict import predict
@@ -38,6 +39,7 @@ app.command()(simulate)
 app.command()(predict)
 app.command()(slots)
 app.command()(watch)
+app.command()(masks)
 app.command()(compare)
 app.command()(paper)
 app.command()(strategies)

@@ -31,7 +31,9 @@ def slots(
 ) -> None:
     """Find a camera's slots from where cars stay, and draw them for checking."""
     from parkfed.clients.board.board import Board
+    from parkfed.clients.watching.alignment import remember_view
     from parkfed.commands.footage import frames_in, training_frames
+    from parkfed.commands.views import views_folder
     from parkfed.orchestrator.run_folder import RunFolder
     from parkfed.orchestrator.trained_camera import TrainedCamera
     from parkfed.progress import console, print_line
@@ -69,6 +71,8 @@ def slots(
         else:
             found = find_slots(analyser, pictures)
         slot_picture.write_with_picture(out, found, pictures, overwrite=overwrite)
+    if camera and not board:
+        remember_view(read_slots(out), pictures, views_folder(folder, camera))
     picture = slot_picture.picture_beside(out)
     console.print(f"Check the slots in {picture}, and correct them in {out}.", soft_wrap=True)
     if any(picture.resolve().parent == each.resolve().parent for each in pictures):

@@ -8,17 +8,26 @@ from typer import Argument, Option
 from parkfed.commands.options import CameraName, Run, SlotsFile
 from parkfed.commands.signals import stop_event
 
-_SOURCE, _MQTT = "PARKFED_SOURCE", "PARKFED_MQTT"
+SOURCE, _MQTT = "PARKFED_SOURCE", "PARKFED_MQTT"
+
+MaskTexts = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CORNERS",
+        help="An area to black out, in shares of the frame: '0,0 0.3,0 0.3,0.2'. Repeatable.",
+    ),
+]
 
 
 def watch(
     run: Run,
     source: Annotated[
         str,
-        Argument(metavar="SOURCE", envvar=_SOURCE, help="A stream, a camera, a video or a folder."),
+        Argument(metavar="SOURCE", envvar=SOURCE, help="A stream, a camera, a video or a folder."),
     ],
     camera: CameraName,
     slots: SlotsFile = None,
+    mask: MaskTexts = None,
     video: Annotated[
         Path | None, Option(metavar="FILE", help="Write an annotated video, as a new .mp4 file.")
     ] = None,
@@ -36,18 +45,25 @@ def watch(
     ] = None,
 ) -> None:
     """Print a JSON line for each frame of a source: its boxes, and a steady count and slots."""
-    _move_passwords_to_the_environment({_SOURCE: source, _MQTT: mqtt})
+    move_passwords_to_the_environment({SOURCE: source, _MQTT: mqtt})
 
+    from parkfed.clients.sources.mask_follower import MaskFollower
     from parkfed.clients.sources.opening import open_source
+    from parkfed.clients.sources.source import Gap
+    from parkfed.clients.watching.masks import parse_masks, with_doubt
     from parkfed.clients.watching.outputs import Outputs
     from parkfed.clients.watching.watcher import Watcher
+    from parkfed.commands.views import slot_alignment_file, views_folder
     from parkfed.config.validation import validate
     from parkfed.config.watch import WatchConfig
     from parkfed.orchestrator.trained_camera import TrainedCamera
 
     pairs = (setting.removeprefix("watch.").partition("=") for setting in settings or ())
     config = validate(WatchConfig, {key: value for key, _, value in pairs}, "--set")
-    watcher = Watcher(config, TrainedCamera(run, camera, slots=slots, lanes=1).analyser)
+    wanted = parse_masks(mask or ())
+    analyser = TrainedCamera(run, camera, slots=slots, lanes=1).analyser
+    watcher = Watcher(config, analyser, slot_alignment_file(run, camera, analyser.slots))
+    masks = MaskFollower(wanted, views_folder(run, camera) / "masks")
     frames = open_source(source, interval=config.interval, follow=follow)
     stop = stop_event()
     with Outputs() as outputs:
@@ -58,10 +74,16 @@ def watch(
         if pictures:
             outputs.add_pictures(pictures, source)
         for item in frames.frames(stop):
-            outputs.send(item, watcher.see(item), watcher.slots)
+            if isinstance(item, Gap):
+                outputs.send(item, watcher.see(item), watcher.slots)
+            else:
+                masked = masks.apply(item)
+                observation = with_doubt(watcher.see(masked.frame), masked.doubt)
+                shown = Gap(item.time, masked.doubt) if masked.doubt else masked.frame
+                outputs.send(shown, observation, watcher.slots)
 
 
-def _move_passwords_to_the_environment(addresses: dict[str, str | None]) -> None:
+def move_passwords_to_the_environment(addresses: dict[str, str | None]) -> None:
     """Start again without them, since every user of a machine can read its command lines."""
     from parkfed.passwords import redact
 

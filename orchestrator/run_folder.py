@@ -123,6 +123,10 @@ class RunFolder:
     def slots_file(self, camera: str) -> Path:
         return self.path / "slots" / f"{camera}.json"
 
+    def views(self, camera: str) -> Path:
+        """Landmarks of the views in which its slots and masks were drawn."""
+        return self.path / "views" / camera
+
     def picture_file(self, camera: str) -> Path:
         return self.path / "pictures" / f"{camera}.jpg"
 

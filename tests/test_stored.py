@@ -11,6 +11,7 @@ import pytest
 
 import parkfed
 from parkfed.clients.board.board import Board
+from parkfed.clients.board.remasking import apply_new_masks
 from parkfed.clients.board.spot_checks import CheckLog
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.training.workspace import Workspace
@@ -127,8 +128,8 @@ def test_a_fleet_s_records(stored):
 
 
 def test_a_board_keeps_its_frames_and_their_labels(stored):
-    store = Board(stored / "board").store
-    store.forget_if_masks_changed()
+    apply_new_masks(board := Board(stored / "board"))
+    store = board.store
     store.sweep()
     folders = [frame.parent.name for frame in store.all_frames()]
     assert Counter(folders) == {"lessons": 4, "held-out": 5, "unlabelled": 1}

@@ -27,6 +27,7 @@ class Board:
         self.students = StudentStore(self.bundle.state / "students")
         self.faults = FaultLog(self.bundle.state / "last-error.json")
         self.alignment_file = self.bundle.state / "bearings.safetensors"
+        self.mask_views = self.bundle.state / "masks"
 
     def frames_of_this_view(self) -> list[Path]:
         """The stored frames since the camera was last seen to turn."""

@@ -4,15 +4,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from threading import Event, Timer
+from pathlib import Path
 
 import psutil
 from cryptography.exceptions import InvalidSignature
 
 from parkfed.clients.board.board import Board
-from parkfed.clients.sources.opening import open_source
-from parkfed.clients.sources.source import Frame
-from parkfed.clients.watching.watcher import Watcher
+from parkfed.clients.sources.mask_follower import MaskFollower
+from parkfed.clients.sources.present_frame import present_frame
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import size_wh_of
 from parkfed.protocol.keys import public_pem, read_certificate
@@ -20,8 +19,8 @@ from parkfed.protocol.oracle.client import connect
 from parkfed.protocol.reports import SERVER_INFO_PATH, ServerInfo
 from parkfed.protocol.signed_requests import ClockError, ServerClient
 from parkfed.slots.files import read_slots
+from parkfed.slots.visibility import check_visibility
 
-_SECONDS_FOR_A_FRAME = 20
 _MIN_MEMORY = 1.7e9  # what a 2 GB board has left for programs
 _ROOM_FOR_STUDENTS = 300e6
 
@@ -51,21 +50,21 @@ def examine(board: Board) -> Iterator[Finding]:
 
 
 def _source(board: Board) -> str:
-    settings, stop, reason = board.settings, Event(), "It gives no frame."
-    source = open_source(settings.source, interval=0, masks=settings.masks, follow=True)
-    timer = Timer(_SECONDS_FOR_A_FRAME, stop.set)
-    timer.daemon = True
-    timer.start()
-    for item in source.frames(stop):
-        if isinstance(item, Frame):
-            stop.set()
-            if Watcher(settings.watch, None).see(item).picture_state != "ok":
-                raise ParkfedError("The picture is black. Check the lens, the light and the masks.")
-            if board.bundle.slots_file.exists():
-                read_slots(board.bundle.slots_file).centres_xy(size_wh_of(item.pixels))
-            return "It gives {}x{} frames.".format(*size_wh_of(item.pixels))
-        reason = item.reason
-    raise ParkfedError(f"{reason} Check the camera, and `source` in {board.bundle.settings_file}.")
+    settings, bundle = board.settings, board.bundle
+    try:
+        frame = present_frame(settings.source)
+    except ParkfedError as error:
+        raise ParkfedError(
+            f"{error} Check the camera, and `source` in {bundle.settings_file}."
+        ) from error
+    masked = MaskFollower(settings.masks, board.mask_views).in_memory(settings.masks).apply(frame)
+    if (state := check_visibility(masked.frame.pixels).picture_state) != "ok":
+        raise ParkfedError(f"The picture is {state}. Check the lens, the light and the masks.")
+    if masked.doubt:
+        raise ParkfedError(masked.doubt)
+    if file := next(filter(Path.exists, (bundle.slots_file, bundle.fleet_slots_file)), None):
+        read_slots(file).centres_xy(size_wh_of(frame.pixels))
+    return "It gives {}x{} frames.".format(*size_wh_of(frame.pixels))
 
 
 def _certificates(board: Board) -> str:

@@ -1,9 +1,10 @@
 """A board's last error, which its processes share and the server is told."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from parkfed.errors import ParkfedError, first_line
@@ -13,32 +14,36 @@ from parkfed.storage.files import write_atomically
 
 log = logging.getLogger(__name__)
 
-_REPEATED_AFTER = timedelta(minutes=10)
+_SECONDS_BETWEEN_REPEATS = 600
 
 
 class FaultLog:
+    """The last is the last that was noted, whatever the wall clock said."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._own: list[Fault] = []  # in memory too, since the fault may be a full disk
+        self._noted: dict[str, float] = {}
+        self._unwritten: Fault | None = None  # the fault may be a full disk
 
     def note(self, text: str) -> None:
-        fault = Fault(time=datetime.now(UTC), text=redact(text)[:MAX_TEXT])
-        self._own = [each for each in self._own if fault.time - each.time < _REPEATED_AFTER]
-        if all(each.text != fault.text for each in self._own):
-            self._own.append(fault)
+        fault, now = Fault(time=datetime.now(UTC), text=redact(text)[:MAX_TEXT]), time.monotonic()
+        recent = {t: at for t, at in self._noted.items() if now - at < _SECONDS_BETWEEN_REPEATS}
+        if fault.text not in recent:
+            self._noted, self._unwritten = recent | {fault.text: now}, fault
             log.warning("%s", fault.text)
             with suppress(ParkfedError):
                 write_atomically(self._file, fault.model_dump_json())
+                self._unwritten = None
 
     def last(self) -> Fault | None:
-        known = self._own[-1:]
-        with suppress(OSError, ValueError):
-            known.append(Fault.model_validate_json(self._file.read_bytes()))
-        return max(known, key=lambda fault: fault.time, default=None)
+        try:
+            return self._unwritten or Fault.model_validate_json(self._file.read_bytes())
+        except (OSError, ValueError):
+            return None
 
     @contextmanager
     def survived(self) -> Iterator[None]:
-        """A board has no one to restart it, so one failed chore must not end the others."""
+        """A board has no one to restart it, so one failed task must not end the others."""
         try:
             yield
         except (ParkfedError, OSError) as error:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from parkfed.clients.board.frame_store import FrameStore, Pile
+from parkfed.clients.board.frame_store import FrameStore, Subset
 from parkfed.clients.labelling.frame_choice import choose_frames
 from parkfed.config.recipe import Recipe
 
@@ -37,10 +37,10 @@ def _newest_and_half_as_many_older(frames: list[Path], count: int) -> list[Path]
     return choose_frames(frames[:-count], -(-count // 2)).frames + frames[-count:]
 
 
-def _fill(store: FrameStore, pile: Pile, wanted: int, leaving: int = 0) -> None:
+def _fill(store: FrameStore, subset: Subset, wanted: int, leaving: int = 0) -> None:
     unlabelled = store.frames("unlabelled")
-    if (missing := min(wanted - len(store.frames(pile)), len(unlabelled) - leaving)) > 0:
-        store.move(choose_frames(unlabelled, missing).frames, pile)
+    if (missing := min(wanted - len(store.frames(subset)), len(unlabelled) - leaving)) > 0:
+        store.move(choose_frames(unlabelled, missing).frames, subset)
 
 
 def _wanted(recipe: Recipe) -> int:

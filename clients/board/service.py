@@ -9,6 +9,7 @@ from threading import Event, Thread
 from cryptography.hazmat.primitives.serialization import PrivateFormat
 
 from parkfed.clients.board.board import BUNDLE_VARIABLE, Board
+from parkfed.clients.board.remasking import apply_new_masks
 from parkfed.clients.board.reporter import Reporter
 from parkfed.clients.board.spot_checks import SpotChecks
 from parkfed.clients.board.watch_loop import WatchLoop
@@ -29,7 +30,7 @@ def run_camera(board: Board, stop: Event) -> None:
     bundle = board.bundle
     bundle.protect()
     with exclusively(bundle.state / ".lock", f"{board.name} is running already."):
-        board.store.forget_if_masks_changed()
+        apply_new_masks(board)
         post = WatchLoop(board)
         checks = SpotChecks(board, post)
         reporter = Reporter(board, post, checks.log)

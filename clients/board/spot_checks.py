@@ -11,7 +11,7 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from parkfed.clients.board.board import Board
-from parkfed.clients.board.frame_store import Pile
+from parkfed.clients.board.frame_store import Subset
 from parkfed.clients.board.watch_loop import WatchLoop
 from parkfed.config.deployment import CheckSettings
 from parkfed.config.recipe import Recipe
@@ -33,6 +33,8 @@ class Check(BaseModel):
     agreement: float
     version: int | None
     """Of the student. With none, the camera counts as finding nothing."""
+    newest_version: int | None = None
+    """Promoted or not. It says which run the check came after, whatever the clock did."""
 
 
 class CheckLog(BaseModel):
@@ -66,48 +68,53 @@ class CheckLog(BaseModel):
         recent = [c.agreement for c in self.checks[-_JUDGED_BY:] if c.version == version]
         return fmean(recent) if recent else None
 
-    def calls_for_training(self, last_trained: float, settings: CheckSettings) -> bool:
-        since = [check.agreement for check in self.checks if check.time > last_trained]
+    def calls_for_training(self, newest_version: int, settings: CheckSettings) -> bool:
+        since = [c.agreement for c in self.checks if c.newest_version == newest_version]
         is_enough = len(since) >= _CHECKS_BEFORE_TRAINING
         return is_enough and fmean(since[-_JUDGED_BY:]) < settings.min_agreement
 
 
 class SpotChecks:
-    def __init__(self, board: Board, post: WatchLoop) -> None:
+    def __init__(self, board: Board, watch_loop: WatchLoop) -> None:
         self._board = board
-        self._post = post
+        self._watch_loop = watch_loop
         self._file = board.bundle.state / "checks.json"
         self._pause = self._not_before = 0.0
-        self._last_shot_time: float | None = None
+        self._last_frame_time: float | None = None
         self.log = CheckLog()
         with suppress(FileNotFoundError):
             self.log = CheckLog.model_validate_json(self._file.read_bytes())
 
     def check_if_due(self, recipe: Recipe) -> None:
         """They begin after the first run, which has then chosen its own frames."""
-        board, view = self._board, self._post.view
+        board, view = self._board, self._watch_loop.view
         if (
             not view
-            or view.shot.time == self._last_shot_time
+            or view.frame.time == self._last_frame_time
             or time.monotonic() < self._not_before
         ):
             return
-        if not (
-            self.log.is_due(time.time(), board.settings.checks) and board.students.index().versions
-        ):
+        now = board.store.clock.now()
+        if not self.log.is_due(now, board.settings.checks):
+            return
+        if not (versions := board.students.index().versions):
             return
         self._pause = min(max(_FIRST_PAUSE, 2 * self._pause), _LONGEST_PAUSE)
         self._not_before = time.monotonic() + self._pause
         with connect(recipe, board.bundle):  # no frame is set aside for an oracle that is away
-            pile: Pile = "held-out" if self.log.made % _HELD_OUT_EVERY == 1 else "lessons"
-            frame = board.store.add(view.shot, pile)
-        self.log.spend(time.time())
+            subset: Subset = "held-out" if self.log.made % _HELD_OUT_EVERY == 1 else "lessons"
+            frame = board.store.add(view.frame, subset)
+        self.log.spend(now)
         write_atomically(self._file, self.log.model_dump_json())
         if (labels := board.ask_oracle([frame], recipe).labels.get(frame)) is None:
             return
         self._pause = self._not_before = 0
-        self._last_shot_time = view.shot.time
+        self._last_frame_time = view.frame.time
         found = view.observation.result.boxes if view.observation.result else Detections.of()
         score = agreement([Case(labels.above(recipe.labels.min_score), found)])
-        self.log.add(Check(time=time.time(), agreement=score, version=view.version))
+        self.log.add(
+            Check(
+                time=now, agreement=score, version=view.version, newest_version=versions[-1].number
+            )
+        )
         write_atomically(self._file, self.log.model_dump_json())

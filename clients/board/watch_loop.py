@@ -1,4 +1,4 @@
-"""A board's watch: it looks at each frame with the running student, stores some, and publishes."""
+"""A board's watch: it analyses each frame with the running student, stores some, and publishes."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -6,20 +6,23 @@ from threading import Event
 
 from parkfed.clients.board.board import Board
 from parkfed.clients.board.fleet_slots import take_fleet_slots
+from parkfed.clients.sources.mask_follower import MaskFollower
 from parkfed.clients.sources.opening import open_source
 from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.watching.masks import with_doubt
 from parkfed.clients.watching.mqtt import MqttPublisher
 from parkfed.clients.watching.observation import Observation
 from parkfed.clients.watching.watcher import Watcher
 from parkfed.slots.files import read_slots
 from parkfed.slots.outlines import Slots
+from parkfed.slots.visibility import check_visibility
 
 
 @dataclass(frozen=True)
-class View:
-    """A usable frame, and what was made of it."""
+class AnalysedFrame:
+    """A live, usable frame whose masks are certain, and what was made of it."""
 
-    shot: Frame
+    frame: Frame
     observation: Observation
     slots: Slots | None
     version: int | None
@@ -28,11 +31,14 @@ class View:
 class WatchLoop:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._watcher = Watcher(board.settings.watch, None, board.alignment_file)
+        self._watcher = Watcher(
+            board.settings.watch, None, board.alignment_file, board.store.clock.now
+        )
+        self._masks = MaskFollower(board.settings.masks, board.mask_views)
         self._loaded: tuple[int | None, float] = None, 0
         self._slots: Slots | None = None
         self.observation: Observation | None = None
-        self.view: View | None = None
+        self.view: AnalysedFrame | None = None
 
     @property
     def version(self) -> int | None:
@@ -41,9 +47,7 @@ class WatchLoop:
     def watch(self, stop: Event) -> None:
         board, settings = self._board, self._board.settings
         board.store.sweep()  # frames expire even while the source cannot be opened
-        source = open_source(
-            settings.source, interval=settings.watch.interval, masks=settings.masks, follow=True
-        )
+        source = open_source(settings.source, interval=settings.watch.interval, follow=True)
         with MqttPublisher(settings.mqtt, board.name) if settings.mqtt else nullcontext() as mqtt:
             try:
                 for item in source.frames(stop):
@@ -69,19 +73,31 @@ class WatchLoop:
                 self._slots = read_slots(slots) if slots.exists() else None
             analyser.slots = self._slots
             if view := self.view:
-                analyser.look(view.shot.pixels)
+                analyser.look(view.frame.pixels)
             self._watcher.use(analyser)
             self._loaded = wanted
 
     def _see(self, item: Frame | Gap) -> Observation:
-        board, version = self._board, self.version
-        self.observation = observation = self._watcher.see(item)
+        board, version, doubt = self._board, self.version, None
+        if isinstance(item, Frame):
+            masked = self._masks.apply(item)
+            item, doubt = masked.frame, masked.doubt
+        self.observation = observation = with_doubt(self._watcher.see(item), doubt)
+        kept = item if isinstance(item, Frame) and not doubt else None
+        is_live = kept and observation.picture_state == "ok"
+        self.view = (
+            AnalysedFrame(kept, observation, self._watcher.slots, version)
+            if kept and is_live
+            else None
+        )
         if observation.fault:
             board.faults.note(observation.fault)
-        usable = item if isinstance(item, Frame) and observation.picture_state == "ok" else None
-        self.view = View(usable, observation, self._watcher.slots, version) if usable else None
         with board.faults.survived():  # a full disk must not blind the camera
             board.store.sweep()
-            if usable:
-                board.store.offer(usable)
+            if kept and (is_live or _is_good_though_stale(kept)):
+                board.store.offer(kept)
         return observation
+
+
+def _is_good_though_stale(frame: Frame) -> bool:
+    return frame.is_stale and check_visibility(frame.pixels).picture_state == "ok"

@@ -10,6 +10,7 @@ from parkfed.clients.sources.camera_url import CameraUrl
 from parkfed.clients.sources.followed_folder import FollowedFolder
 from parkfed.clients.sources.live import LiveSource
 from parkfed.clients.sources.logins import without_lockout
+from parkfed.clients.sources.mask_follower import MaskedSource, MaskFollower
 from parkfed.clients.sources.masks import Masks, Polygon
 from parkfed.clients.sources.recordings import FollowedVideo, Pictures, Video
 from parkfed.clients.sources.source import Source
@@ -37,7 +38,15 @@ def open_source(
 
     `interval` is the least number of seconds between frames, though a folder gives every file.
     With `follow`, files are live too: the source never ends, and a folder gives what is added.
+    `masks` fit the first frame, and follow a turn. A frame that they cannot be placed on is a gap.
     """
+    follower = MaskFollower(masks)
+    source = _open(address, interval, follow=follow)
+    return MaskedSource(source, follower) if masks else source
+
+
+def _open(address: str, interval: float, *, follow: bool) -> Source:
+    masks: list[Polygon] = []
     if url := re.match(r"\s*(\w+)://", address):
         if not (pictures := _SCHEMES.get(url[1].lower())):
             raise ParkfedError(f"{url[1]}:// is not a kind of source.\n{_CURE}")

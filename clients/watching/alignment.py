@@ -4,6 +4,8 @@ import hashlib
 import logging
 import math
 import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +16,16 @@ from pydantic import BaseModel
 
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import Pixels, resize, size_wh_of
+from parkfed.media.frames import (
+    Pixels,
+    UnreadableFrameError,
+    evenly_spaced,
+    read_frame,
+    resize,
+    size_wh_of,
+)
 from parkfed.media.landmarks import STILL, Homography, Landmarks, moved, shifts
+from parkfed.media.view_tracker import Region, warped, widened
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import check_format_version
 from parkfed.storage.tensor_files import read_tensors, write_tensors
@@ -25,12 +35,15 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 _MAX_VIEWS = 8
+_FRAMES_TO_REMEMBER = 3
 _WELL_KNOWN = 100  # matched points
 _SECONDS_BETWEEN_CHECKS = 5
 _SECONDS_BETWEEN_VIEWS = 600
 _SECONDS_UNTIL_LOST = 86400  # by then every light has come round
 _EDGES_WH = (160, 120)
 _SAME_EDGES = 0.8  # a correlation, which a shift by a hundredth of the frame takes far lower
+
+Clock = Callable[[], float]
 
 
 class _Note(BaseModel):
@@ -52,13 +65,14 @@ class ViewAlignment:
 
     aim: Homography = field(default_factory=STILL.copy)
     last_turned: float = 0
-    """By the wall clock."""
+    """By `clock`."""
     drawn_at: dict[str, Homography] = field(default_factory=dict)
     """The aim when each slot's outline was first seen, by a digest of that outline."""
     views: list[_View] = field(default_factory=list)
     """Oldest first."""
     is_proven: bool = False
     """Whether a view has ever been found again. One of noise, or of too little, never is."""
+    clock: Clock = time.time
 
     def locate(self, landmarks: Landmarks) -> int:
         """Update the aim. Returns how many points it rests on, which is 0 in a strange view."""
@@ -73,7 +87,7 @@ class ViewAlignment:
         view, match = max(matches, key=lambda each: each[1].points)
         aim, self.is_proven = match.motion @ view.aim, True
         if shifts(aim @ np.linalg.inv(self.aim), landmarks.points_xy):
-            self.aim, self.last_turned = aim, time.time()
+            self.aim, self.last_turned = aim, self.clock()
         return match.points
 
     def learn(self, landmarks: Landmarks, known_points: int) -> bool:
@@ -87,11 +101,18 @@ class ViewAlignment:
             return False
         return True
 
+    def forget(self, private: Region) -> None:
+        """Take a part of the present view out of every view."""
+        for number, view in enumerate(self.views):
+            region = widened(warped(private, view.aim @ np.linalg.inv(self.aim)))
+            self.views[number] = replace(view, landmarks=view.landmarks.without(region))
+
     def knows_any(self, slots: Slots) -> bool:
         return not self.drawn_at.keys().isdisjoint(map(_digest, slots.outlines.values()))
 
     def place(self, drawn: Slots, frame_wh: tuple[int, int]) -> Slots:
         """The slots where they now lie. An outline that is new is taken to fit this view."""
+        drawn = drawn.sized_for(frame_wh)
         size_wh, outlines = np.array(drawn.size_wh or frame_wh, np.float32), dict(drawn.outlines)
         for name, outline in drawn.outlines.items():
             drawn_at = self.drawn_at.setdefault(_digest(outline), self.aim)
@@ -108,13 +129,13 @@ class ViewAlignment:
         write_tensors(file, tensors, note.model_dump_json())
 
     @classmethod
-    def read(cls, file: Path) -> Self:
+    def read(cls, file: Path, clock: Clock = time.time) -> Self:
         """Without a file that can be read, the slots are taken to fit the next view."""
         try:
-            return cls._read(file) if file.exists() else cls()
+            return replace(cls._read(file) if file.exists() else cls(), clock=clock)
         except (ParkfedError, ValueError, KeyError) as error:
             log.warning("Any earlier turn of the camera is forgotten: check its slots. %s", error)
-            return cls()
+            return cls(clock=clock)
 
     @classmethod
     def _read(cls, file: Path) -> Self:
@@ -130,12 +151,36 @@ def _digest(outline: Floats) -> str:
     return hashlib.sha256(outline.tobytes()).hexdigest()
 
 
+def alignment_file_of(slots: Slots, folder: Path) -> Path:
+    """In a folder that has a file for each set of slots. Corrected slots keep theirs."""
+    for file in sorted(folder.glob("*.safetensors")):
+        if ViewAlignment.read(file).knows_any(slots):
+            return file
+    return folder / f"{min(map(_digest, slots.outlines.values()))[:16]}.safetensors"
+
+
+def remember_view(slots: Slots, frames: Sequence[Path], folder: Path) -> None:
+    """Note that new outlines fit these frames, so that a later turn of the camera is found."""
+    views = []
+    for frame in evenly_spaced(frames, _FRAMES_TO_REMEMBER + 2)[1:-1] or frames:
+        with suppress(UnreadableFrameError):
+            pixels = read_frame(frame)
+            views.append(Landmarks.of(pixels))
+    if max(map(len, views), default=0) < _WELL_KNOWN:
+        return
+    alignment = ViewAlignment.read(file := alignment_file_of(slots, folder))
+    for landmarks in sorted(views, key=len, reverse=True):
+        alignment.learn(landmarks, alignment.locate(landmarks))
+    alignment.place(slots, size_wh_of(pixels))
+    alignment.write(file)
+
+
 class SlotFollower:
     """An outline is taken to fit the view in which it is first seen. `file` outlasts a restart."""
 
-    def __init__(self, file: Path | None = None) -> None:
+    def __init__(self, file: Path | None = None, clock: Clock = time.time) -> None:
         self._file = file
-        self._alignment = ViewAlignment.read(file) if file else ViewAlignment()
+        self._alignment = ViewAlignment.read(file, clock) if file else ViewAlignment(clock=clock)
         self._drawn: Slots | None = None
         self._followed: Slots | None = None
         self._edges = np.zeros(math.prod(_EDGES_WH), np.float32)
@@ -160,11 +205,22 @@ class SlotFollower:
         return self._followed
 
     @property
+    def aim(self) -> Homography:
+        """From the view in which the slots were first seen to the latest one."""
+        return self._alignment.aim
+
+    @property
+    def is_recognised(self) -> bool:
+        """Whether the latest view that it checked showed landmarks that it knows."""
+        return self._alignment.is_proven and self._seconds_unrecognised is None
+
+    @property
     def _is_lost(self) -> bool:
         return (self._seconds_unrecognised or 0) >= _SECONDS_UNTIL_LOST
 
     def _start_afresh(self) -> None:
-        self._alignment = ViewAlignment(last_turned=self._alignment.last_turned)
+        before = self._alignment
+        self._alignment = ViewAlignment(last_turned=before.last_turned, clock=before.clock)
         self._since_view, self._seconds_unrecognised = math.inf, None
 
     def _let_pass(self, seconds: float) -> None:
@@ -173,7 +229,7 @@ class SlotFollower:
         if self._seconds_unrecognised is not None and not self._is_lost:
             self._seconds_unrecognised += seconds
             if self._is_lost:
-                self._alignment.last_turned = time.time() - self._seconds_unrecognised
+                self._alignment.last_turned = self._alignment.clock() - self._seconds_unrecognised
                 self._save()
 
     def _is_due(self, cells: Pixels) -> bool:
@@ -183,7 +239,7 @@ class SlotFollower:
         return bool(_edges_of(cells) @ self._edges < _SAME_EDGES)
 
     def _check(self, pixels: Pixels, cells: Pixels) -> bool:
-        """Returns whether the alignment have changed."""
+        """Returns whether the alignment has changed."""
         self._edges, self._since_check = _edges_of(cells), 0
         alignment, landmarks = self._alignment, Landmarks.of(pixels)
         aim, was_proven = alignment.aim, alignment.is_proven

@@ -1,6 +1,7 @@
 """From a source's frames and gaps to observations."""
 
 import math
+import time
 from collections import deque
 from copy import copy
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from parkfed.analyser import FrameAnalyser, FrameResult
 from parkfed.clients.sources.source import Frame, Gap
-from parkfed.clients.watching.alignment import SlotFollower
+from parkfed.clients.watching.alignment import Clock, SlotFollower
 from parkfed.clients.watching.change import ChangeDetector, cells_of
 from parkfed.clients.watching.debouncing import States
 from parkfed.clients.watching.freezing import FreezeDetector
@@ -72,9 +73,10 @@ class Watcher:
         config: WatchConfig,
         analyser: FrameAnalyser | None,
         alignment_file: Path | None = None,
+        clock: Clock = time.time,
     ) -> None:
         self._config = config
-        self._follower = SlotFollower(alignment_file)
+        self._follower = SlotFollower(alignment_file, clock)
         self._gated_analyser = self._gated_analyser_of(analyser)
         self._successor: deque[ChangeGatedAnalyser | None] = deque(maxlen=1)
         self._freezing = FreezeDetector(config.frozen_after)

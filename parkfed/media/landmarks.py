@@ -22,12 +22,18 @@ _TOLERANCE = 2 / _SIZE
 _MIN_MATCHES = 30
 _MIN_SPREAD = 0.15  # of the frame: more than a caption, or a lorry that drives off
 _MIN_SHIFT = 0.01  # a mast sways and warps by less
+_LENS_ERROR = 0.2  # of a shift: a wide lens bends lines, which a homography cannot follow
+_CORNERS_XY = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
 @dataclass(frozen=True)
 class Match:
     motion: Homography
+    """A slight shift counts as none."""
     points: int
+    exact_motion: Homography
+    error: float
+    """How far off `exact_motion` may be anywhere in the frame, as a share of its size."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,13 @@ class Landmarks:
     def __len__(self) -> int:
         return len(self.points_xy)
 
+    def without(self, region: NDArray[np.bool_]) -> Self:
+        """`region` is (height, width), at any size."""
+        xs, ys = (self.points_xy * region.shape[::-1]).astype(int).T
+        return type(self)(self.points_xy[~region[ys, xs]], self.descriptors[~region[ys, xs]])
+
     def find_in(self, other: Self) -> Match | None:
-        """How the view has moved, if enough of it is found. A slight shift counts as none."""
+        """How the view has moved, if enough of it is found."""
         if min(len(self), len(other)) < _MIN_MATCHES:
             return None
         ours, theirs = (each.descriptors.astype(np.float32) for each in (self, other))
@@ -68,9 +79,10 @@ class Landmarks:
         if motion is None or len(found := before[agrees.ravel() > 0]) < _MIN_MATCHES:
             return None
         motion = np.asarray(motion, np.float32)
-        if min(_spread(found), _spread(moved(found, motion))) < _MIN_SPREAD:
+        if min(spread(found), spread(moved(found, motion))) < _MIN_SPREAD:
             return None
-        return Match(motion if shifts(motion, found) else STILL, len(found))
+        error = _error(motion, found, after[agrees.ravel() > 0])
+        return Match(motion if shifts(motion, found) else STILL, len(found), motion, error)
 
 
 def moved(points_xy: Floats, motion: Homography) -> Floats:
@@ -82,5 +94,18 @@ def shifts(motion: Homography, points_xy: Floats) -> bool:
     return bool(np.median(np.hypot(*(moved(points_xy, motion) - points_xy).T)) > _MIN_SHIFT)
 
 
-def _spread(points_xy: Floats) -> float:
+def largest_shift(motion: Homography) -> float:
+    return float(np.abs(moved(_CORNERS_XY, motion) - _CORNERS_XY).max())
+
+
+def _error(motion: Homography, before_xy: Floats, after_xy: Floats) -> float:
+    """Each half of the points gives a motion too. They differ most far from the points."""
+    halves = [cv2.findHomography(before_xy[i::2], after_xy[i::2])[0] for i in (0, 1)]
+    if any(half is None for half in halves):
+        return 1
+    scatter = max(largest_shift(half @ np.linalg.inv(motion)) for half in halves)
+    return scatter + _LENS_ERROR * float(np.abs(after_xy - before_xy).max())
+
+
+def spread(points_xy: Floats) -> float:
     return cv2.contourArea(cv2.convexHull(points_xy))

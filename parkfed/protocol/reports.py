@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, NonNegativeInt
 
 from parkfed.config.deployment import OracleSettings
+from parkfed.config.masks import Mask
 from parkfed.config.recipe import Recipe, Share
 from parkfed.picture_states import PictureState
 from parkfed.protocol.roster import Roster
@@ -57,9 +58,13 @@ class CameraReport(_Part):
     """Of its running student with the oracle, in the latest spot checks."""
     checks_today: NonNegativeInt = 0
     running_version: int | None = None
+    held: bool = False
+    """It was rolled back, and takes no new student until the operator releases it."""
     students: list[StudentVersion] = []
     """The newest few, oldest first."""
     last_error: Fault | None = None
+    masks: tuple[Mask, ...] = ()
+    """The privacy masks that its pictures have, as they are written."""
     picture: bytes | None = None
     """A small JPEG with the boxes drawn. Only from a camera that opted in, and not every time."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from parkfed.analyser import FrameAnalyser
 from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.clients.watching.alignment import remember_view
 from parkfed.config.recipe import Recipe, StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.hardware import choose_device
@@ -27,7 +28,7 @@ from parkfed.simulations.runtime.setup import Setup
 from parkfed.simulations.scoring import boxes as scoring
 from parkfed.simulations.scoring.boxes import ReferenceBoxes
 from parkfed.simulations.scoring.summary import CameraResult
-from parkfed.slots.files import write_slots
+from parkfed.slots.files import read_slots, write_slots
 from parkfed.slots.fitting import fit_slots
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
@@ -96,7 +97,8 @@ class Evaluator:
             return None
         student = self.base.with_weights(weights)
         slots = fitted_slots(student, recipe.student, truth.slots, split.train)
-        write_slots(run.slots_file(camera), slots)
+        write_slots(file := run.slots_file(camera), slots)
+        remember_view(read_slots(file), split.train, run.views(camera))
         if not recipe.scoring.occupancy:
             return None
         labels = {frame: truth.occupancy[frame] for frame in split.test if frame in truth.occupancy}

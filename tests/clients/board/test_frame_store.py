@@ -13,37 +13,37 @@ from parkfed.config.recipe import Recipe
 RECIPE = Recipe.model_validate({"labels": {"frames": 4}})
 
 
-def store_in(folder, masks=(), **limits):
-    return FrameStore(folder, CameraSettings(source="/x", masks=masks, store=limits))
+def store_in(folder, **limits):
+    return FrameStore(folder, CameraSettings(source="/x", store=limits))
 
 
-def shot(moment, name=None):
+def frame_at(moment, name=None):
     return Frame(
         np.random.default_rng(moment).integers(0, 255, (48, 64, 3), np.uint8), moment, name
     )
 
 
 def moments(frames):
-    return [int(frame.name.partition("-")[0]) // 1000 for frame in frames]
+    return [int(frame.name.split("-")[-2]) // 1000 for frame in frames]
 
 
 def test_a_stream_is_stored_at_its_interval_and_a_folder_whole_but_once(tmp_path):
     store = store_in(tmp_path, interval=10)
     for moment in range(25):
-        store.offer(shot(moment))
+        store.offer(frame_at(moment))
     assert moments(store.frames("unlabelled")) == [0, 10, 20]
     for _ in range(2):
-        store.offer(shot(30, "a.jpg"))
-        store.offer(shot(30, "b.jpg"))
+        store.offer(frame_at(30, "a.jpg"))
+        store.offer(frame_at(30, "b.jpg"))
         store.move(store.frames("unlabelled"), "lessons")
     assert store.count() == 5
 
 
 def test_the_oldest_unlabelled_frames_go_first(tmp_path):
     store = store_in(tmp_path, interval=0, max_megabytes=0.02)
-    store.add(shot(0), "lessons")
+    store.add(frame_at(0), "lessons")
     for moment in range(1, 30):
-        store.offer(shot(moment))
+        store.offer(frame_at(moment))
         store.sweep()
         assert sum(frame.stat().st_size for frame in tmp_path.glob("*/*.jpg")) <= 20_000
     assert moments(store.frames("lessons")) == [0]
@@ -52,7 +52,7 @@ def test_the_oldest_unlabelled_frames_go_first(tmp_path):
 
 def test_a_folder_s_file_is_known_again_even_after_it_was_deleted(tmp_path):
     store = store_in(tmp_path, max_days=1)
-    old, kept, new = (shot(moment, f"{moment}.jpg") for moment in range(3))
+    old, kept, new = (frame_at(moment, f"{moment}.jpg") for moment in range(3))
     os.utime(store.add(old, "held-out"), (0, 0))
     store.add(kept, "lessons")
     store.sweep()
@@ -62,35 +62,26 @@ def test_a_folder_s_file_is_known_again_even_after_it_was_deleted(tmp_path):
 
 def test_no_frame_outlives_its_days(tmp_path):
     store = store_in(tmp_path, max_days=1)
-    old, new = store.add(shot(0), "held-out"), store.add(shot(1), "unlabelled")
+    old, new = store.add(frame_at(0), "held-out"), store.add(frame_at(1), "unlabelled")
     os.utime(old, (0, time.time() - 86401))
     store.sweep()
     assert (old.exists(), new.exists()) == (False, True)
-
-
-def test_new_masks_delete_what_was_stored_without_them(tmp_path):
-    store_in(tmp_path).forget_if_masks_changed()
-    frame = store_in(tmp_path).add(shot(0), "lessons")
-    store_in(tmp_path).forget_if_masks_changed()
-    assert frame.exists()
-    store_in(tmp_path, masks=[[(0, 0), (1, 0), (1, 1)]]).forget_if_masks_changed()
-    assert not frame.exists()
 
 
 def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame(tmp_path):
     store = store_in(tmp_path, interval=0)
     for moment in range(8):
         assert not replay_selection.is_ready(store, RECIPE)
-        store.offer(shot(moment))
+        store.offer(frame_at(moment))
     assert replay_selection.is_ready(store, RECIPE)
     first, held_out = (
         moments(replay_selection.choose_training_frames(store, RECIPE)),
         replay_selection.choose_held_out(store),
     )
     assert sorted(first + moments(held_out)) == list(range(8))
-    store.add(shot(moments(held_out)[0]), "lessons")
+    store.add(frame_at(moments(held_out)[0]), "lessons")
     for moment in range(10, 14):
-        store.add(shot(moment), "lessons")
+        store.add(frame_at(moment), "lessons")
     *older, a, b, c, d = moments(replay_selection.choose_training_frames(store, RECIPE))
     assert ([a, b, c, d], len(older), set(older) <= set(first)) == ([10, 11, 12, 13], 2, True)
     assert replay_selection.choose_held_out(store) == held_out
@@ -99,6 +90,6 @@ def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame
 def test_the_reference_has_older_frames_beside_the_newest(tmp_path):
     store = store_in(tmp_path)
     for moment in range(20):
-        store.add(shot(moment), "held-out")
+        store.add(frame_at(moment), "held-out")
     reference = moments(replay_selection.choose_held_out(store))
     assert (len(set(reference)), reference[4:]) == (12, list(range(12, 20)))

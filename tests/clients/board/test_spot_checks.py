@@ -37,14 +37,18 @@ def test_no_24_hours_hold_more_than_the_budget(budget, spells):
 
 
 @pytest.mark.parametrize(
-    ("agreements", "last_trained", "calls"),
+    ("before_the_last_run", "since", "calls"),
     [
-        ([0.5] * 6, -1, True),
-        ([0.5] * 5, -1, False),
-        ([0.5] * 6, 2, False),
-        ([0.1] * 3 + [0.9] * 3, -1, False),
+        ([], [0.5] * 6, True),
+        ([], [0.5] * 5, False),
+        ([0.5] * 3, [0.5] * 3, False),
+        ([], [0.1] * 3 + [0.9] * 3, False),
     ],
 )
-def test_it_calls_for_training_once_there_is_something_to_learn(agreements, last_trained, calls):
-    log = CheckLog(checks=[Check(time=t, agreement=a, version=1) for t, a in enumerate(agreements)])
-    assert log.calls_for_training(last_trained, DEFAULTS) == calls
+def test_it_calls_for_training_once_there_is_something_to_learn(before_the_last_run, since, calls):
+    checks = [
+        Check(time=0, agreement=agreement, version=1, newest_version=number)
+        for number, agreements in enumerate([before_the_last_run, since], 1)
+        for agreement in agreements
+    ]
+    assert CheckLog(checks=checks).calls_for_training(2, DEFAULTS) == calls
