@@ -29,7 +29,7 @@ def slots(
         bool, Option("--redraw", help="Only draw the file again, after you have corrected it.")
     ] = False,
 ) -> None:
-    """Find a camera's slots from where cars stay, and draw them for checking."""
+    """Find a camera's slots from where cars park, and draw them for checking."""
     from parkfed.clients.board.board import Board
     from parkfed.clients.watching.alignment import remember_view
     from parkfed.commands.footage import frames_in, training_frames

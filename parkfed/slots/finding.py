@@ -1,30 +1,24 @@
-"""Finds a camera's slots from where cars stay, with nothing drawn or labelled."""
+"""Finds a camera's slots from where cars park, with nothing drawn or labelled."""
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from parkfed.analyser import FrameAnalyser
-from parkfed.detections import MIN_SCORE, Detections, Floats, shared_area
+from parkfed.detections import MIN_SCORE, Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, UnreadableFrameError, evenly_spaced, map_frames, size_wh_of
 from parkfed.progress import progress
 from parkfed.slots.fitting import Seen
 from parkfed.slots.outlines import Slots
+from parkfed.slots.places import parking_places
 
 log = logging.getLogger(__name__)
 
-MAX_FRAMES = 200  # evenly spaced in time; the cost of comparing their boxes is quadratic
-_SAME_CAR_IOU = 0.7  # a parked car's box barely moves from one frame to the next
-_SAME_PLACE_IOU = 0.5  # another car in the same slot differs in size and in where it stops
-_MIN_FRAMES, _MIN_SHARE_OF_FRAMES = 2, 0.02
-# These two are shares of the smaller box.
-_IN_THE_WAY = 0.3
-_INSIDE = 0.8
+MAX_FRAMES = 200  # evenly spaced in time
 _LEVEL = 0.75  # how far a row may step up or down between neighbours, in heights of a place
 
 
@@ -64,29 +58,6 @@ def look_at(
     return seen
 
 
-@dataclass(frozen=True)
-class _Place:
-    box: Detections
-    """The median of the boxes that stayed here."""
-    frames: frozenset[int]
-
-    def rules_out(self, other: "_Place") -> bool:
-        """In a slanted view, neighbours overlap too, but they are seen taken at the same time."""
-        shared = shared_area(self.box, other.box).item()
-        side_by_side = len(self.frames & other.frames) >= len(other.frames) / 2
-        return shared > _INSIDE or (shared > _IN_THE_WAY and not side_by_side)
-
-
-def parking_places(frames: Sequence[Detections]) -> Detections:
-    """The typical box of each place, from the boxes of frames in order of time."""
-    min_frames = max(_MIN_FRAMES, _MIN_SHARE_OF_FRAMES * len(frames))
-    places: list[_Place] = []
-    for candidate in _busiest_first([_staying(frames, index) for index in range(len(frames))]):
-        if len(candidate.frames) >= min_frames and not any(p.rules_out(candidate) for p in places):
-            places.append(candidate)
-    return Detections.concatenate([place.box for place in places])
-
-
 def in_reading_order(places: Detections) -> Detections:
     """Row by row from the top, and each from the left. A row may slant."""
     centres, heights = places.centres_xy, places.sizes_wh[:, 1]
@@ -101,30 +72,3 @@ def in_reading_order(places: Detections) -> Detections:
             rows.append([index])
     rows.sort(key=lambda row: centres[row, 1].mean())
     return places[np.concatenate(rows)]
-
-
-def _staying(frames: Sequence[Detections], index: int) -> Detections:
-    """The boxes of a frame that the frame before or after it has too."""
-    neighbours = Detections.concatenate(
-        [frames[i] for i in (index - 1, index + 1) if 0 <= i < len(frames)]
-    )
-    return frames[index][frames[index].iou(neighbours).max(axis=1, initial=0) >= _SAME_CAR_IOU]
-
-
-def _busiest_first(frames: Sequence[Detections]) -> Iterator[_Place]:
-    """Takes the densest group of boxes out, again and again."""
-    boxes = Detections.concatenate(frames)
-    frame_of = np.repeat(np.arange(len(frames)), [len(each) for each in frames])
-    density = sum((_closeness(boxes, each) for each in frames), np.zeros(len(boxes)))
-    while len(boxes):
-        group = boxes[density.argmax(axis=0, keepdims=True)].iou(boxes)[0] > _SAME_PLACE_IOU
-        typical = Detections.of(np.median(boxes.xyxy[group], axis=0))
-        group |= typical.iou(boxes)[0] > _SAME_PLACE_IOU
-        yield _Place(typical, frozenset(frame_of[group].tolist()))
-        density = density[~group] - _closeness(boxes[~group], boxes[group])
-        boxes, frame_of = boxes[~group], frame_of[~group]
-
-
-def _closeness(boxes: Detections, others: Detections) -> Floats:
-    overlaps = boxes.iou(others)
-    return np.asarray(np.where(overlaps > _SAME_PLACE_IOU, overlaps, 0) @ others.scores, np.float32)
