@@ -29,6 +29,10 @@ class Section(BaseModel):
 class RenderedConfig(Section):
     cameras: PositiveInt = 9
     """Viewpoints to render."""
+    extra_cameras: tuple[Literal["overhead", "far"], ...] = ()
+    """Also `overhead`, which looks straight down, and `far`, whose cars are about 25 pixels."""
+    nights: bool = False
+    """Every third frame is taken at night, under lamps."""
     train_frames: PositiveInt = 16
     """Training frames a camera."""
     test_frames: PositiveInt = 4

@@ -1,7 +1,9 @@
 """The rendered car park as a dataset, kept in the cache."""
 
+import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,14 +15,21 @@ from parkfed.media.frames import encode_jpeg
 from parkfed.simulations.datasets.dataset import Split, Truth
 from parkfed.simulations.datasets.rendered.annotation import true_boxes, visible_slots
 from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.light import LAMP_LIT_NIGHT
 from parkfed.simulations.datasets.rendered.scene import Moment, simulate_day
-from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.simulations.datasets.rendered.viewpoint import (
+    far_viewpoint,
+    overhead_viewpoint,
+    viewpoint_of,
+)
 from parkfed.storage.cache import cached
 
 RENDERER_VERSION = 1
 """Raise this with any change to the frames or their truth, so that old caches are not reused."""
 
 _TRUTH_FILE = "truth.json"
+_EXTRA_VIEWPOINTS = {"overhead": overhead_viewpoint(), "far": far_viewpoint()}
+_FRAMES_PER_NIGHT_FRAME = 3
 
 
 class RenderedCarPark:
@@ -30,7 +39,7 @@ class RenderedCarPark:
         self._config = config
         self._viewpoints = {
             f"camera{index + 1}": viewpoint_of(index) for index in range(config.cameras)
-        }
+        } | {name: _EXTRA_VIEWPOINTS[name] for name in config.extra_cameras}
         self._train_names = _frame_names("train", config.train_frames)
         self._test_names = _frame_names("test", config.test_frames)
 
@@ -61,7 +70,7 @@ class RenderedCarPark:
 
     @cached_property
     def _folder(self) -> Path:
-        settings = "-".join(f"{key}{value}" for key, value in self._config.model_dump().items())
+        settings = hashlib.sha256(self._config.model_dump_json().encode()).hexdigest()[:16]
         return cached("rendered", f"v{RENDERER_VERSION}-{settings}", self._render)
 
     def _render(self, folder: Path) -> None:
@@ -84,6 +93,9 @@ class RenderedCarPark:
         for day, names in enumerate((self._train_names, self._test_names)):
             rng = np.random.default_rng([self._config.seed, day])
             moments.update(zip(names, simulate_day(len(names), rng), strict=True))
+            if self._config.nights:
+                for name in names[1::_FRAMES_PER_NIGHT_FRAME]:
+                    moments[name] = replace(moments[name], light=LAMP_LIT_NIGHT)
         return moments
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from parkfed.media.frames import Pixels
 from parkfed.simulations.datasets.rendered.backdrop import backdrop
 from parkfed.simulations.datasets.rendered.layout import Array
-from parkfed.simulations.datasets.rendered.light import Light, Weather
+from parkfed.simulations.datasets.rendered.light import Light, Weather, lamp_gain
 from parkfed.simulations.datasets.rendered.scene import Car, far_to_near
 from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
 
@@ -19,6 +19,8 @@ _SUBPIXEL_BITS = 4
 _UNSHADED = 255
 _UNDER_A_CAR = 50
 _WET_GROUND = 0.85
+_LAMP_STEP = 8  # pixels between the points at which the lamps' light is worked out
+_NIGHT_GRAIN = 2.5
 _RAINDROPS = 220
 _RAIN_RGB = (190, 196, 205)
 
@@ -36,6 +38,8 @@ def draw_on(unlit: Pixels, cars: Collection[Car], viewpoint: Viewpoint, light: L
     for car in far_to_near(cars, viewpoint):
         _draw_car(canvas, car, viewpoint, light)
     frame = np.asarray(cv2.resize(canvas, FRAME_WH, interpolation=cv2.INTER_AREA), np.uint8)
+    if light.has_lamps_on:
+        frame = _under_lamps(frame, viewpoint)
     return _through_rain(frame, light) if light.weather is Weather.RAINY else frame
 
 
@@ -83,6 +87,16 @@ def _face_colours(car: Car, normals: Array, reflections: Array, light: Light) ->
     mirrored += 2 * sun_rgb * np.maximum(reflections @ towards_sun, 0) ** 12
     own_rgb = np.where(mesh.is_painted, car.paint, mesh.rgb)
     return np.asarray(own_rgb * diffuse * (1 - mesh.gloss / 2) + 200 * mesh.gloss * mirrored)
+
+
+def _under_lamps(frame: Pixels, viewpoint: Viewpoint) -> Pixels:
+    """A car gets the light of the ground behind it. The sensor's gain shows as grain."""
+    pixels_xy = np.indices(FRAME_WH, np.float64).T[::_LAMP_STEP, ::_LAMP_STEP] + _LAMP_STEP / 2
+    to_ground = np.linalg.inv(viewpoint.matrix[:, [0, 1, 3]])
+    ground_xy = np.asarray(cv2.perspectiveTransform(pixels_xy, to_ground), np.float64)
+    gain = cv2.resize(lamp_gain(ground_xy), FRAME_WH)
+    grain = np.random.default_rng(int(frame.sum())).normal(0, _NIGHT_GRAIN, (*frame.shape[:2], 1))
+    return np.asarray((frame * gain + grain).clip(0, 255), np.uint8)
 
 
 def _through_rain(frame: Pixels, light: Light) -> Pixels:

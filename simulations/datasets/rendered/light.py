@@ -1,4 +1,4 @@
-"""Daylight, by the hour and the weather."""
+"""Daylight, by the hour and the weather, and the lamps at night."""
 
 import math
 from dataclasses import dataclass
@@ -6,12 +6,21 @@ from enum import StrEnum
 
 import numpy as np
 
-from parkfed.simulations.datasets.rendered.layout import Array, direction
+from parkfed.simulations.datasets.rendered.layout import (
+    HALF_EXTENT_X,
+    HALF_EXTENT_Y,
+    Array,
+    direction,
+)
 
 _SUNRISE, _SUNSET = 6, 20
 _NOON_ELEVATION = 62  # degrees
 _MIN_ELEVATION = 18  # a lower sun would throw shadows across the whole car park
 _NIGHT_LEVEL = 0.3
+_LAMPS_XY = np.array([(-0.7, 1), (0.7, 1), (0, -1)]) * (HALF_EXTENT_X, HALF_EXTENT_Y)
+_LAMP_HEIGHT = 7
+_LAMP_RGB = (2.6, 1.7, 0.6)  # sodium, right beneath it
+_UNLIT = 0.6  # the glow of a town
 
 
 class Weather(StrEnum):
@@ -33,6 +42,7 @@ class Light:
 
     hour: float
     weather: Weather
+    has_lamps_on: bool = False
 
     @property
     def towards_sun(self) -> Array:
@@ -62,3 +72,13 @@ class Light:
     def _sun_height(self) -> float:
         """1 at midday, 0 all night."""
         return max(math.sin(math.pi * self._share_of_day), 0)
+
+
+LAMP_LIT_NIGHT = Light(23, Weather.OVERCAST, has_lamps_on=True)
+
+
+def lamp_gain(ground_xy: Array) -> Array:
+    """(..., 3) the RGB gain on the night's light at (..., 2) points of the ground."""
+    squared_distances = ((ground_xy[..., None, :] - _LAMPS_XY) ** 2).sum(axis=-1)
+    strength = ((1 + squared_distances / _LAMP_HEIGHT**2) ** -1.5).sum(axis=-1, keepdims=True)
+    return np.asarray(_UNLIT + strength * _LAMP_RGB)

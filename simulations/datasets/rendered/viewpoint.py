@@ -69,6 +69,18 @@ def viewpoint_of(camera_index: int) -> Viewpoint:
     return _framing_every_slot(Viewpoint((x, y, z), heading, tilt, focal_length))
 
 
+def overhead_viewpoint() -> Viewpoint:
+    """Straight down, where a detector trained on COCO sees no car."""
+    return Viewpoint((0, 0, 50), heading=84, tilt=90, focal_length=1250)
+
+
+def far_viewpoint() -> Viewpoint:
+    """From a tall building. A car is about 25 pixels long."""
+    heading, tilt = 55, 42
+    x, y, z = -150 * direction(heading, -tilt)
+    return Viewpoint((x, y, z), heading, tilt, focal_length=1000)
+
+
 def _framing_every_slot(viewpoint: Viewpoint) -> Viewpoint:
     """Move the camera until a full car park just fills its frame, so no car is a sliver."""
     half_width, half_length = _FRAMED_HALF_CAR

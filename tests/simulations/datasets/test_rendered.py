@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from parkfed.config.recipe import RenderedConfig
-from parkfed.media.frames import read_size_wh
+from parkfed.media.frames import read_frame, read_size_wh
 from parkfed.simulations.datasets.rendered import RenderedCarPark, car_park
 from parkfed.simulations.datasets.rendered.annotation import true_boxes, visible_slots
 from parkfed.simulations.datasets.rendered.bodies import BODIES
@@ -170,3 +170,27 @@ def test_dusk_is_darker_than_noon(weather):
     noon, dusk = (draw_frame(cars, viewpoint, Light(hour, weather)) for hour in (13, 20))
 
     assert 10 < dusk.mean() < noon.mean() / 2
+
+
+def test_extra_cameras_see_every_car_and_leave_the_others_as_they_are():
+    dataset = RenderedCarPark(SMALL.model_copy(update={"extra_cameras": ("overhead", "far")}))
+
+    assert list(dataset.cameras) == ["camera1", "camera2", "overhead", "far"]
+    assert contents_of(dataset) == contents_of(RenderedCarPark(SMALL))
+    for camera, shortest, longest in (("overhead", 85, 125), ("far", 18, 32)):
+        truth = dataset.truth(camera)
+        assert len(truth.slots.outlines) == len(SLOTS)
+        for path, boxes in truth.boxes.items():
+            lengths = boxes.sizes_wh.max(axis=1)
+            assert len(boxes) == sum(truth.occupancy[path].values())
+            assert shortest < lengths.min() <= lengths.max() < longest
+
+
+def test_every_third_frame_can_be_a_lamp_lit_night():
+    days = frames_of(RenderedCarPark(SMALL))
+    mixed = frames_of(RenderedCarPark(SMALL.model_copy(update={"nights": True})))
+    differs = [a.read_bytes() != b.read_bytes() for a, b in zip(days, mixed, strict=True)]
+    red, _, blue = read_frame(mixed[1]).mean(axis=(0, 1))
+
+    assert differs == [False, True, False, False, True]
+    assert 15 < 1.5 * blue < red < read_frame(days[1]).mean()
