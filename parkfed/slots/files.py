@@ -20,7 +20,7 @@ from parkfed.media.frames import MAX_PIXELS
 from parkfed.slots.outlines import Slots
 from parkfed.slots.scale import fills
 from parkfed.storage.files import check_format_version, write_atomically
-from parkfed.storage.user_files import Record, blaming, read_json, read_table
+from parkfed.storage.user_files import Record, WholeNumber, blaming, read_json, read_table
 
 FORMAT_VERSION = 1
 SUFFIXES = (".json", ".csv", ".tsv", ".txt")  # Excel names its "Unicode text" .txt
@@ -61,15 +61,16 @@ class _UltralyticsRegion(Record):
     points: _Outline
 
 
-_OptionalSize = Annotated[PositiveInt | None, BeforeValidator(lambda cell: cell.strip() or None)]
+_Size = Annotated[WholeNumber, Field(gt=0)]
+_OptionalSize = Annotated[_Size | None, BeforeValidator(lambda cell: cell.strip() or None)]
 
 
 class _CnrParkRow(Record):
     slotid: Annotated[str, Field(min_length=1), AfterValidator(_as_typed)]
-    x: int
-    y: int
-    w: PositiveInt
-    h: PositiveInt
+    x: WholeNumber
+    y: WholeNumber
+    w: _Size
+    h: _Size
     framew: _OptionalSize = None
     frameh: _OptionalSize = None
 
@@ -127,7 +128,7 @@ def _read_json(path: Path) -> Slots:
     _check_names(path, document.get("cars", ()))
     if orphans := ", ".join(name for name in own.cars if name not in own.slots):
         log.warning('%s: these in "cars" are not slots, and are not used: %s.', path, orphans)
-    cars = {name: np.array(box, np.float32) for name, box in own.cars.items() if name in own.slots}
+    cars = {_spaced(n): np.array(box, np.float32) for n, box in own.cars.items() if n in own.slots}
     is_assumed = own.size_is_assumed and own.size_wh == _CNRPARK_SIZE_WH  # until it is corrected
     return replace(_slots(own.slots, own.size_wh), cars=cars, size_is_assumed=is_assumed)
 
@@ -141,6 +142,9 @@ def _numbered(path: Path, document: list[Any]) -> dict[str, _Outline]:
 
 def _read_csv(path: Path) -> Slots:
     rows = list(read_table(path, _CnrParkRow))
+    cells = np.array([(row.x, row.y, row.w, row.h) for row in rows])
+    if len(rows) > 2 and (cells[-1] == cells[:-1].sum(axis=0)).all():  # a spreadsheet's totals
+        rows.pop()
     _check_names(path, [row.slotid for row in rows])
     widths, heights = {r.framew for r in rows if r.framew}, {r.frameh for r in rows if r.frameh}
     if (len(widths), len(heights)) not in ((0, 0), (1, 1)):
@@ -175,4 +179,10 @@ def _check_names(path: Path, names: Iterable[str]) -> None:
 
 
 def _slots(outlines: Mapping[str, _Outline], size_wh: tuple[int, int] | None) -> Slots:
-    return Slots({name: np.array(points, np.float32) for name, points in outlines.items()}, size_wh)
+    arrays = {_spaced(name): np.array(points, np.float32) for name, points in outlines.items()}
+    return Slots(arrays, size_wh)
+
+
+def _spaced(name: str) -> str:
+    """Word processors and web pages put in spaces that cannot be typed."""
+    return re.sub(r"\s", " ", name)

@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from zipfile import BadZipFile
 
 import charset_normalizer
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
 
@@ -31,6 +31,20 @@ class Record(BaseModel):
 
 
 Row = TypeVar("Row", bound=Record)
+
+
+def _as_a_plain_number(cell: str) -> str | float:
+    if re.fullmatch(r"[1-9]\.000", cell := cell.strip()):
+        raise ValueError("that could be units or thousands, so write it with no point")
+    if re.fullmatch(r"[1-9][,.'\s]\d{3}", cell):
+        return re.sub(r"\D", "", cell)
+    if re.fullmatch(r"-?\d(\.\d+)?e\+?\d+", cell, re.IGNORECASE):
+        return float(cell)
+    return re.sub(r",0{1,2}$", "", cell)
+
+
+WholeNumber = Annotated[int, BeforeValidator(_as_a_plain_number)]
+"""A table's cell below 10,000, as a spreadsheet in any language may have formatted it."""
 
 
 @contextmanager

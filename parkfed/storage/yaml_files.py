@@ -15,6 +15,10 @@ Values = dict[str, Any]
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+_CURES = {
+    r"'\t'": " Use spaces in place of tabs.",
+    "escape": " Put a Windows path in single quotes.",
+}
 
 
 def read_yaml(path: Path) -> Values:
@@ -32,7 +36,12 @@ def read_any_yaml(path: Path) -> Any:
         raise ParkfedError(f"Cannot read {path}: {error.strerror}.") from error
     if len(content) > MAX_BYTES:
         raise ParkfedError(f"{path} is over {MAX_BYTES >> 20} MB, too large for settings.")
-    return parse_yaml(decode_text(content, path), str(path))
+    return parse_yaml(_with_plain_spaces(decode_text(content, path)), str(path))
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text from a web page has no-break spaces in its layout, where YAML takes them for letters."""
+    return re.sub(r"(?m)^[ \xa0-]+|:\xa0+", lambda found: found[0].replace("\xa0", " "), text)
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -40,7 +49,8 @@ def parse_yaml(text: str, source: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ParkfedError(f"{source}, line {line}: {error.problem}.") from error
+        cure = "".join(cure for sign, cure in _CURES.items() if sign in str(error.problem))
+        raise ParkfedError(f"{source}, line {line}: {error.problem}.{cure}") from error
     except RecursionError as error:
         raise ParkfedError(f"{source} is nested over {MAX_DEPTH} deep.") from error
     except (yaml.YAMLError, ValueError) as error:

@@ -42,6 +42,7 @@ def outlines(slots):
         ("a.csv", "SlotId,X,Y,W,H,FrameW,FrameH\n603,10,20,30,40,80,60", "603", (80, 60)),
         ("a.json", own(slots=[{"points": OUTLINE}]), "1", (80, 60)),
         ("a.json", own(), "é", (80, 60)),
+        ("a.csv", CSV.replace("603", "A\xa01"), "A 1", (2592, 1944)),
         ("a.json", "\ufeff" + own(size_wh=None), "é", None),
         ("a.json", own().encode("utf-16"), "é", (80, 60)),
         ("a.json", json.dumps([{"points": OUTLINE}]), "1", None),
@@ -62,7 +63,8 @@ def test_formats(tmp_path, name, content, slot, size_wh):
         ("a.csv", "SlotId,X,Y,W,H,x\n", "line 1: a column appears twice"),
         ("a.csv", "SlotId,X,Y,W,H,FrameW\n1,1,1,1,1,80", "one FrameW and one FrameH"),
         ("a.csv", CSV + '"604,1,1,9,9\n605,1,1,9,9', "line 3: unexpected end"),
-        ("a.csv", CSV + "\n604,1.034,0,9,9", "line 4: x is '1.034'"),
+        ("a.csv", CSV + "\n604,1.000,0,9,9", "line 4: x is '1.000'.* units or thousands"),
+        ("a.csv", CSV + "604,0.25,0,9,9", "line 3: x is '0.25'"),
         ("a.csv", CSV + "604,1,034,0,9,9", "line 3: it has more cells"),
         ("a.csv", CSV + "604,1,1,0,9", "line 3: w is '0'"),
         ("a.csv", CSV + "604,1,1", "line 3: w: Field required"),
@@ -98,6 +100,15 @@ def test_shares_and_per_cent_scale_to_the_frame_and_survive_a_copy(tmp_path, who
     for each in (slots, read_slots(tmp_path / "b.json")):
         placed = each.sized_for((800, 600)).outlines["A"]
         np.testing.assert_allclose(placed, np.multiply(OUTLINE, 10), atol=0.01)
+
+
+@pytest.mark.parametrize("cell", ["1,034", "1.034", "1\u202f034", "1034,00", "1.034E+03"])
+def test_a_spreadsheet_s_number_formats_and_totals(tmp_path, cell):
+    text = f"SlotId;X;Y;W;H\nA;{cell};1;2;3\nB;1;1;2;3\nSumme;1035;2;4;6\n"
+    assert {n: xy[0] for n, xy in outlines(read(tmp_path, "a.csv", text)).items()} == {
+        "A": [1034, 1],
+        "B": [1, 1],
+    }
 
 
 def test_what_is_not_used_is_named(tmp_path, caplog):

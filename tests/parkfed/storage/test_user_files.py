@@ -20,3 +20,8 @@ def test_a_few_accents_come_out_right(tmp_path, encoding):
 def test_valid_utf_8_is_never_taken_for_anything_else(tmp_path, text):
     (tmp_path / "a.txt").write_text(text, "utf-8")
     assert read_text(tmp_path / "a.txt") == text
+
+
+def test_no_break_spaces_lay_out_yaml_as_spaces_do(tmp_path):
+    (tmp_path / "a.yaml").write_text("a:\n\xa0\xa0b:\xa01\n", "utf-8")
+    assert read_yaml(tmp_path / "a.yaml") == {"a": {"b": 1}}
