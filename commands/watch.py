@@ -41,7 +41,11 @@ def watch(
     follow: Annotated[bool, Option("--follow", help="Wait for a folder's new pictures.")] = False,
     settings: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="interval, settle, refresh or frozen_after."),
+        Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="interval, settle, refresh, frozen_after or discovery_prefix.",
+        ),
     ] = None,
 ) -> None:
     """Print a JSON line for each frame of a source: its boxes, and a steady count and slots."""
@@ -68,7 +72,7 @@ def watch(
     stop = stop_event()
     with Outputs() as outputs:
         if mqtt:
-            outputs.add_mqtt(mqtt, camera)
+            outputs.add_mqtt(mqtt, camera, config.discovery_prefix)
         if video:
             outputs.add_video(video)
         if pictures:

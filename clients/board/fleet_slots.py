@@ -12,7 +12,6 @@ from parkfed.slots.files import read_slots, write_slots
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
 
-_NO_SLOTS = Slots({}, None)
 _NAMES_SHOWN = 10
 
 
@@ -29,7 +28,7 @@ def take_fleet_slots(bundle: Bundle) -> None:
         return
     else:
         earlier = next(filter(Path.exists, (taken_file, bundle.earlier_fleet_slots_file)), None)
-        base, own = read_slots(earlier) if earlier else _NO_SLOTS, read_slots(own_file)
+        base, own = read_slots(earlier) if earlier else None, read_slots(own_file)
         merged, conflicts = merge(base, own, read_slots(bundle.fleet_slots_file))
         if not _are_same(merged, own):
             write_atomically(bundle.state / "slots-before.json", own_file.read_bytes())
@@ -37,21 +36,22 @@ def take_fleet_slots(bundle: Bundle) -> None:
     write_atomically(taken_file, shipped)
     if conflicts:
         raise ParkfedError(
-            "These slots were changed both here and in the fleet file, and stay as they are here: "
+            "These slots differ from the fleet file's new ones, and stay as they are here: "
             f"{', '.join(conflicts[:_NAMES_SHOWN])}. To take the fleet's, delete {own_file}."
         )
 
 
-def merge(base: Slots, own: Slots, fleet: Slots) -> tuple[Slots, list[str]]:
+def merge(base: Slots | None, own: Slots, fleet: Slots) -> tuple[Slots, list[str]]:
     """Each slot from whichever side changed it since `base`, and the names that both changed."""
-    if _are_same(own, base) or _are_same(own, fleet):
+    if _are_same(own, fleet) or (base and _are_same(own, base)):
         return fleet.with_cars_of(own), []
-    if _are_same(fleet, base):
+    if base and _are_same(fleet, base):
         return own, []
-    if own.size_wh != fleet.size_wh:  # their outlines cannot share a file
-        return own, list(fleet.outlines)
+    names = {**own.outlines, **fleet.outlines}
+    if not base or own.size_wh != fleet.size_wh:  # outlines of two sizes cannot share a file
+        return own, [name for name in names if not _is_same(name, own, fleet)]
     sides, conflicts = {}, []
-    for name in {**own.outlines, **fleet.outlines}:
+    for name in names:
         if _is_same(name, own, base):
             sides[name] = fleet
         else:

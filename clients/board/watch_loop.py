@@ -48,7 +48,8 @@ class WatchLoop:
         board, settings = self._board, self._board.settings
         board.store.sweep()  # frames expire even while the source cannot be opened
         source = open_source(settings.source, interval=settings.watch.interval, follow=True)
-        with MqttPublisher(settings.mqtt, board.name) if settings.mqtt else nullcontext() as mqtt:
+        url, prefix = settings.mqtt, settings.watch.discovery_prefix
+        with MqttPublisher(url, board.name, prefix) if url else nullcontext() as mqtt:
             try:
                 for item in source.frames(stop):
                     if isinstance(item, Frame) and board.store.has_had(item):

@@ -13,7 +13,6 @@ from threading import Event
 from typing import NamedTuple
 
 from parkfed.clients.sources import live
-from parkfed.clients.sources.masks import Masks
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.media.frames import UnreadableFrameError, natural_key, read_frame, walk_pictures
 from parkfed.media.picture_times import named_times
@@ -47,7 +46,6 @@ def is_stale(taken: float) -> bool:
 @dataclass(frozen=True)
 class FollowedFolder:
     path: Path
-    masks: Masks
 
     def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         folder = self.path if self.path.is_dir() else self.path.parent
@@ -101,7 +99,7 @@ class FollowedFolder:
             return None if is_recent or not path.exists() else Gap(time.time(), str(error))
         name = path.relative_to(folder).as_posix()
         stale = is_stale(version.modified) or lag > STALE_AFTER
-        return Frame(self.masks.black_out(pixels), version.modified, name, is_new, is_stale=stale)
+        return Frame(pixels, version.modified, name, is_new, is_stale=stale)
 
 
 def _pictures_in(path: Path) -> Iterator[str]:

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from threading import Condition, Event, Thread
 
-from parkfed.clients.sources.masks import Masks
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import first_line
 from parkfed.media.frames import Pixels, UnreadableFrameError
@@ -45,7 +44,6 @@ class LiveSource:
     name: str
     connect: Connect
     interval: float
-    masks: Masks
 
     def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         frame_due = gap_due = asked_at = time.monotonic()
@@ -63,7 +61,7 @@ class LiveSource:
 
     def _frame(self, arrival: _Arrival) -> Frame | Gap:
         try:
-            pixels = self.masks.black_out(arrival.picture.pixels())
+            pixels = arrival.picture.pixels()
         except UnreadableFrameError as error:
             return self._gap(str(error))
         return Frame(pixels, arrival.unix_time, is_damaged=arrival.picture.is_damaged)

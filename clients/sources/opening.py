@@ -11,7 +11,7 @@ from parkfed.clients.sources.followed_folder import FollowedFolder
 from parkfed.clients.sources.live import LiveSource
 from parkfed.clients.sources.logins import without_lockout
 from parkfed.clients.sources.mask_follower import MaskedSource, MaskFollower
-from parkfed.clients.sources.masks import Masks, Polygon
+from parkfed.clients.sources.masks import Polygon
 from parkfed.clients.sources.recordings import FollowedVideo, Pictures, Video
 from parkfed.clients.sources.source import Source
 from parkfed.clients.sources.streams import USB_SIZE, rtsp_pictures, usb_pictures
@@ -46,26 +46,25 @@ def open_source(
 
 
 def _open(address: str, interval: float, *, follow: bool) -> Source:
-    masks: list[Polygon] = []
     if url := re.match(r"\s*(\w+)://", address):
         if not (pictures := _SCHEMES.get(url[1].lower())):
             raise ParkfedError(f"{url[1]}:// is not a kind of source.\n{_CURE}")
         camera = CameraUrl.parse(address)
         connect = partial(without_lockout, pictures, camera)
-        return LiveSource(camera.host, connect, interval, Masks(masks))
+        return LiveSource(camera.host, connect, interval)
     address, *size = re.split(r"#size=(\d+x\d+)$", address)
     path = _existing_path(address)
     if path.is_char_device():
         connect = partial(usb_pictures, path, size[0] if size else USB_SIZE)
-        return LiveSource(str(path), connect, interval, Masks(masks))
+        return LiveSource(str(path), connect, interval)
     if is_video(path):
         with closing(timed_frames(path)) as frames:
             next(frames)  # a file that is no video fails here
-        video = Video(path, interval, Masks(masks))
+        video = Video(path, interval)
         return FollowedVideo(video) if follow else video
     if not path.is_dir() and not is_picture(path):
         raise ParkfedError(f"{path} is neither a video nor named like a picture.\n{_CURE}")
-    return FollowedFolder(path, Masks(masks)) if follow else _pictures(path, interval, Masks(masks))
+    return FollowedFolder(path) if follow else _pictures(path, interval)
 
 
 def _existing_path(address: str) -> Path:
@@ -80,9 +79,9 @@ def _existing_path(address: str) -> Path:
     return path
 
 
-def _pictures(path: Path, interval: float, masks: Masks) -> Pictures:
+def _pictures(path: Path, interval: float) -> Pictures:
     if not path.is_dir():
-        return Pictures(path.parent, [path], interval, masks)
+        return Pictures(path.parent, [path], interval)
     if not (frames := find_frames(path)):
         raise ParkfedError(f"{path} holds no picture.\n{_CURE}")
-    return Pictures(path, frames, interval, masks)
+    return Pictures(path, frames, interval)

@@ -8,7 +8,6 @@ from threading import Event
 
 from parkfed.clients.sources import live
 from parkfed.clients.sources.followed_folder import is_stale
-from parkfed.clients.sources.masks import Masks
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.errors import ParkfedError, first_line
 from parkfed.media.frames import UnreadableFrameError, read_frame
@@ -21,7 +20,6 @@ class Pictures:
     folder: Path
     paths: Sequence[Path]
     interval: float
-    masks: Masks
 
     def frames(self, stop: Event) -> Iterator[Frame | Gap]:
         for path, seconds in zip(self.paths, picture_times(self.paths, self.interval), strict=True):
@@ -33,14 +31,13 @@ class Pictures:
                 yield Gap(seconds, str(error))
             else:
                 name = path.relative_to(self.folder).as_posix()
-                yield Frame(self.masks.black_out(pixels), seconds, name)
+                yield Frame(pixels, seconds, name)
 
 
 @dataclass(frozen=True)
 class Video:
     path: Path
     interval: float
-    masks: Masks
 
     def frames(self, stop: Event) -> Iterator[Frame]:
         due = 0.0
@@ -49,7 +46,7 @@ class Video:
                 return
             if frame.seconds + CLOCK_TOLERANCE >= due:
                 due = frame.seconds + self.interval
-                pixels = self.masks.black_out(frame.pixels())
+                pixels = frame.pixels()
                 yield Frame(pixels, frame.seconds, is_damaged=frame.is_damaged)
 
 

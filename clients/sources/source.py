@@ -10,7 +10,7 @@ from parkfed.media.frames import Pixels
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One upright frame, with the privacy masks already on it."""
+    """One upright frame."""
 
     pixels: Pixels
     time: float

@@ -15,11 +15,16 @@ import psutil
 import pytest
 
 from benchmarks.mjpeg_camera import MjpegCamera
+from parkfed.clients.watching.alignment import ViewAlignment
+from parkfed.commands.views import slot_alignment_file
 from parkfed.config.loading import changed
 from parkfed.media.frames import encode_jpeg, read_frame
+from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.orchestrator.trained_camera import TrainedCamera
 from parkfed.simulations.datasets.loading import load_dataset
 from parkfed.simulations.runtime.simulate import simulate
+from parkfed.slots.files import read_slots
+from tests.clients.sources.turning import view
 from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
 PARKFED = Path(sys.executable).with_name("parkfed")
@@ -138,3 +143,24 @@ def test_a_mistake_gets_a_short_message(run, frames, tmp_path, arguments, messag
     assert "Traceback" not in ending.stderr
     assert "hunter2" not in ending.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_slots_and_masks_follow_a_turn_since_training_and_since_the_last_watch(
+    run, frames, tmp_path
+):
+    run, picture = shutil.copytree(run, tmp_path / "run"), read_frame(frames[1]).copy()
+    height, width = picture.shape[:2]
+    picture[height // 10 : height // 5, width // 2 : width * 6 // 10] = 255, 0, 255
+    drawn = read_slots(RunFolder.open(run).slots_file("camera1"))
+    for right in (16, 48):  # the mask is drawn after the first turn
+        (source := tmp_path / f"{right}").mkdir()
+        (source / "1.jpg").write_bytes(encode_jpeg(np.roll(picture, right, axis=1)))
+        (source / "2.jpg").write_bytes(encode_jpeg(view(site=1)))
+        options = "--mask", "0.5,0.07 0.66,0.07 0.5,0.23 0.66,0.23", "--pictures", tmp_path / "out"
+        output = subprocess.check_output(command(run, source, *options))
+        assert "masks cannot be placed" in json.loads(output.splitlines()[1])["fault"]
+        alignment = ViewAlignment.read(slot_alignment_file(run, "camera1", drawn))
+        shifts = alignment.place(drawn, (width, height)).centres_xy((width, height))
+        assert np.abs(shifts - drawn.centres_xy((width, height)) - [right, 0]).max() < 2
+    written = [read_frame(file).astype(int) for file in (tmp_path / "out").iterdir()]
+    assert [(each[..., ::2].min(axis=2) - each[..., 1] > 150).sum() for each in written] == [0] * 4

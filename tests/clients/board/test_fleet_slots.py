@@ -76,3 +76,9 @@ def test_slots_found_on_the_board_at_another_size_stay_until_they_are_deleted(sh
     on_board.slots_file.unlink()
     ship(slots_at(A=3))
     assert lefts_in(on_board.slots_file) == {"A": 3}
+
+
+def test_without_the_slots_that_it_was_first_given_a_board_keeps_its_own(ship, on_board):
+    write_slots(on_board.slots_file, slots_at(A=5))
+    assert "here: A, B." in ship(slots_at(A=1, B=2)).text
+    assert lefts_in(on_board.slots_file) == {"A": 5}
