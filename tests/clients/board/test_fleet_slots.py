@@ -12,7 +12,7 @@ from parkfed.slots.outlines import Slots
 TRIANGLE = np.float32([[0, 0], [9, 0], [9, 9]])
 
 
-def slots_at(size_wh=(100, 100), **lefts):
+def slots_at(size_wh=(640, 480), **lefts):
     return Slots({name: TRIANGLE + left for name, left in lefts.items()}, size_wh)
 
 
@@ -70,7 +70,7 @@ def test_each_side_s_changes_survive_a_copy(
 
 def test_slots_found_on_the_board_at_another_size_stay_until_they_are_deleted(ship, on_board):
     ship(slots_at(A=1))
-    write_slots(on_board.slots_file, slots_at((50, 50), B=2))
+    write_slots(on_board.slots_file, slots_at((320, 240), B=2))
     assert "delete" in ship(slots_at(A=3)).text
     assert lefts_in(on_board.slots_file) == {"B": 2}
     on_board.slots_file.unlink()
