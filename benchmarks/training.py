@@ -20,6 +20,7 @@ from parkfed.simulations.runtime.simulate import simulate
 from parkfed.simulations.scoring.summary import Summary
 from parkfed.student.checkpoints import load_network, save_network
 from parkfed.student.starting import starting_student
+from parkfed.view import DEFAULT_MIN_SCORE
 from parkfed.weights import flatten
 
 _FRAMES = 8  # a camera: one of the peer's batches
@@ -100,7 +101,7 @@ def _labels(bench: Bench) -> dict[str, dict[Path, Detections]]:
         store = LabelStore(label_folder(), oracle)
         return {
             camera: {
-                frame: store.labels(frame).above(recipe.labels.min_score)
+                frame: store.labels(frame).above(DEFAULT_MIN_SCORE)
                 for frame in choose_frames(split.train, _FRAMES).frames
             }
             for camera, split in bench.dataset.cameras.items()

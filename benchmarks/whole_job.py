@@ -69,7 +69,7 @@ def _train(bench: Bench, data: Path, epochs: int, labelling_seconds: float) -> S
 def _paper_seconds(bench: Bench) -> float:
     """The oracle labels every batch of every epoch anew. A few batches are timed, and scaled."""
     recipe = bench.recipe("paper")
-    size, side = recipe.training.batch_size, recipe.student.image_size
+    size, side = recipe.training.batch_size, recipe.student.starting_image_size
     start = starting_student(recipe.student, list(recipe.classes), recipe.seed)
     student = SplitStudent(*start, torch.device("cpu"))
     optimiser = torch.optim.AdamW(student.parameters().values())

@@ -8,6 +8,7 @@ from parkfed.clients.labelling.training_set import TrainingSet
 from parkfed.clients.training.workspace import Plan
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
+from parkfed.slots.outlines import Slots
 from parkfed.weights import Weights
 
 
@@ -20,11 +21,15 @@ class Camera(Protocol):
         """Its state in this run."""
 
     @property
+    def slots(self) -> Slots | None:
+        """Their outlines in its present view, if it has any. Never their states."""
+
+    @property
     def human_labels(self) -> Mapping[Path, Detections]:
         """Given only when alpha is above 0."""
 
     def training_set(self, recipe: Recipe) -> TrainingSet:
-        """Pick frames, and have the oracle label them."""
+        """Pick frames, fit its view to them, and have the oracle label them."""
 
     def personal_weights(self, plan: Plan) -> Weights:
         """What it learned in earlier runs, if that fits this one."""

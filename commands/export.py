@@ -36,7 +36,7 @@ def export(
     if not chosen:
         raise ParkfedError(f"{frames or camera} has no readable picture. Give some with --frames.")
     out = folder.exports(camera) / (f"{format}-int8" if int8 else format)
-    original = Original(student, folder.card(), recipe.student.min_score)
+    original = Original(student, folder.card(camera), recipe.student.min_score)
     with redirect_stdout(sys.stderr):  # the exporters print their progress
         record = export_checked(original, format, chosen, out, int8=int8)
     console.print(f"It agrees at {record.agreement:.3f} mAP50 on {record.checked_frames} frames.")

@@ -15,6 +15,7 @@ oracle:
 labels:
   frames: all
   min_score: 0.45
+  quarter_turns: 0
   repair: false
 student:
   weights: yolov5nu.pt

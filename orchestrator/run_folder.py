@@ -6,16 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic import Field
+
 from parkfed.config.loading import load_recipe, to_yaml
 from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.rounds.history import History
 from parkfed.storage.files import check_marker, exclusively, write_atomically
 from parkfed.student.spec import StudentCard
+from parkfed.view import UNFITTED, CameraView
 
 FORMAT_VERSION = 1
 _MARKER = "run.json"
 _FREE_TO_CHANGE = {"oracle": {"address", "timeout"}, "federation": {"round_timeout"}}
+
+
+class RunCard(StudentCard):
+    """What a run's students have in common, and each camera's view."""
+
+    views: dict[str, CameraView] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -114,8 +123,11 @@ class RunFolder:
     def card_file(self) -> Path:
         return self.path / "student.json"
 
-    def card(self) -> StudentCard:
-        return StudentCard.model_validate_json(self.card_file.read_bytes())
+    def card(self, camera: str | None = None) -> StudentCard:
+        """Of that camera's student, or else of the fleet's."""
+        stored = RunCard.model_validate_json(self.card_file.read_bytes())
+        common = StudentCard(**stored.model_dump(exclude={"views"}))
+        return common.fitted_to(stored.views.get(camera, UNFITTED)) if camera else common
 
     def exports(self, camera: str) -> Path:
         return self.path / "exports" / camera

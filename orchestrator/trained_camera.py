@@ -31,7 +31,7 @@ class TrainedCamera:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
         self.analyser = FrameAnalyser(
-            load_predictor(student, folder.card(), folder.exports(camera), runtime, lanes),
+            load_predictor(student, folder.card(camera), folder.exports(camera), runtime, lanes),
             folder.recipe().student,
             _slots_from(Path(slots) if slots else None, folder.slots_file(camera)),
         )

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
 
 # How far down a detector's ranking goes. COCO's average precision is scored on all of it.
 MIN_SCORE = 0.01
-MAX_BOXES = 300
 
-_KEPT_AT_ONCE = 48
+_RANKED_AT_ONCE = 1024
 
 
 def xyxy_of(centres_xy: Floats, sizes_wh: Floats) -> Floats:
@@ -24,7 +24,7 @@ def xyxy_of(centres_xy: Floats, sizes_wh: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """Boxes in the pixels of an upright frame.
+    """Boxes in the pixels of a frame as a viewer shows it, unless their name says otherwise.
 
     Attributes:
         xyxy: (N, 4) left, top, right and bottom.
@@ -100,12 +100,7 @@ class Detections:
 
     def iou(self, other: Self) -> Floats:
         """(N, M) intersection over union."""
-        ours, theirs = self.xyxy.T[:, :, None], other.xyxy.T[:, None, :]
-        spans = np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])
-        width, height = spans.clip(0)
-        overlap = width * height
-        union = self.areas[:, None] + other.areas - overlap
-        return np.asarray(overlap / union.clip(1e-9), np.float32)
+        return _iou(self.xyxy.T[:, :, None], other.xyxy.T[:, None, :])
 
     def merged(self, min_iou: float, min_score: float = 0) -> Self:
         """Non-maximum suppression within each class: the boxes over `min_score`, best first.
@@ -113,24 +108,53 @@ class Detections:
         A kept box moves to the score-weighted mean of those that it suppresses, which
         places it better than the top box alone.
         """
-        if not len(self):
-            return self
-        ranking = self.xywh, self.scores, self.class_ids
-        indices = cv2.dnn.NMSBoxesBatched(*ranking, min_score, min_iou)  # type: ignore[arg-type]
-        kept = self[np.asarray(indices, int)]
-        votes = np.zeros((len(kept), len(self)), np.float32)
-        # Each box votes for its best match alone, so the first few take most out of the running.
-        undecided = np.arange(len(self))
-        for start in range(0, len(kept), _KEPT_AT_ONCE):
-            some, others = kept[start : start + _KEPT_AT_ONCE], self[undecided]
-            matches = some.iou(others) > min(min_iou, 0.999)
-            matches &= some.class_ids[:, None] == others.class_ids
-            voted = matches.any(axis=0)
-            choices = start + matches[:, voted].argmax(axis=0)
-            votes[choices, undecided[voted]] = others.scores[voted] ** 2
-            undecided = undecided[~voted]
-        totals = votes.sum(axis=1, keepdims=True)
-        return replace(kept, xyxy=np.divide(votes @ self.xyxy, totals, kept.xyxy, where=totals > 0))
+        ranked = self.best_first()
+        by_x = np.argsort(ranked.centres_xy[:, 0])
+        keeper = np.full(len(ranked), -1)  # for each box, the kept one that it votes for
+        contenders = np.flatnonzero(ranked.scores > min_score)
+        # OpenCV compares all pairs, so it gets the best few, and they take out their neighbours.
+        for start in range(0, len(contenders), _RANKED_AT_ONCE):
+            block = contenders[start : start + _RANKED_AT_ONCE]
+            if not len(block := block[keeper[block] < 0]):
+                continue
+            some = ranked[block]
+            ranking = some.xywh, some.scores, some.class_ids
+            kept = block[cv2.dnn.NMSBoxesBatched(*ranking, 0, min_iou)]  # type: ignore[arg-type]
+            keeper[kept] = kept
+            better, worse = ranked._overlapping_pairs(kept, by_x, min_iou)
+            voters, first = np.unique(worse, return_index=True)
+            undecided = keeper[voters] < 0
+            keeper[voters[undecided]] = better[first[undecided]]
+
+        voters = np.flatnonzero(keeper >= 0)
+        kept, choices = np.unique(keeper[voters], return_inverse=True)
+        votes = ranked.scores[voters].astype(float) ** 2
+        sums = [np.bincount(choices, votes * edge) for edge in ranked.xyxy[voters].T]
+        xyxy = np.column_stack(sums) / np.bincount(choices, votes)[:, None]
+        return replace(ranked[kept], xyxy=xyxy.astype(np.float32))
+
+    def _overlapping_pairs(
+        self, some: Indices, by_x: Indices, min_iou: float
+    ) -> tuple[Indices, Indices]:
+        """Each of `some` in turn, with every box of its class that overlaps it that much."""
+        centres_x = self.centres_xy[:, 0]
+        reach = self.sizes_wh[some, 0] * (1 / max(min_iou, 1e-6) - 1) / 2  # of such a box's centre
+        starts = np.searchsorted(centres_x[by_x], centres_x[some] - reach, "left")
+        counts = np.searchsorted(centres_x[by_x], centres_x[some] + reach, "right") - starts
+        ours = np.repeat(some, counts)
+        theirs = by_x[np.arange(len(ours)) + np.repeat(starts + counts - counts.cumsum(), counts)]
+        edges = np.ascontiguousarray(self.xyxy.T)
+        matches = _iou(edges.take(ours, axis=1), edges.take(theirs, axis=1)) > min_iou
+        matches &= self.class_ids[ours] == self.class_ids[theirs]
+        return ours[matches], theirs[matches]
+
+
+def _iou(ours: Floats, theirs: Floats) -> Floats:
+    """The first axis is left, top, right and bottom. The others broadcast."""
+    width, height = (np.minimum(ours[2:], theirs[2:]) - np.maximum(ours[:2], theirs[:2])).clip(0)
+    overlap = width * height
+    areas = [(right - left) * (bottom - top) for left, top, right, bottom in (ours, theirs)]
+    return np.asarray(overlap / (areas[0] + areas[1] - overlap).clip(1e-9), np.float32)
 
 
 def shared_area(boxes: Detections, others: Detections) -> Floats:

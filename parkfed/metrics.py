@@ -10,7 +10,9 @@ from faster_coco_eval import COCO, COCOeval_faster
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from parkfed.detections import MAX_BOXES, Detections, Floats
+from parkfed.detections import Detections, Floats
+
+_SCORED_BOXES = 300  # of a frame, as Ultralytics scores, unless it has more true ones
 
 
 class Scores(BaseModel, frozen=True):
@@ -118,7 +120,8 @@ def _coco(cases: Sequence[Case]) -> tuple[float, float, list[NDArray[np.bool_]]]
 
 def _run(truth: COCO, found: COCO, iou_thresholds: Sequence[float] = ()) -> COCOeval_faster:
     evaluation = COCOeval_faster(truth, found, "bbox", print_function=lambda *_: None)
-    evaluation.params.maxDets = [MAX_BOXES]
+    most_true = max(map(len, truth.imgToAnns.values()), default=0)
+    evaluation.params.maxDets = [_SCORED_BOXES if most_true <= _SCORED_BOXES else 3 * most_true]
     evaluation.params.areaRng = evaluation.params.areaRng[:1]  # boxes of all sizes together
     evaluation.params.catIds = sorted({*truth.getCatIds(), *found.getCatIds()})
     if iou_thresholds:

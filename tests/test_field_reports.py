@@ -132,7 +132,10 @@ def test_labelling_that_is_killed_half_way_resumes(recipe, tmp_path, monkeypatch
     for number in range(300):
         save(recipe, f"north/{number}.png", Image.new("L", (64 + number, 64)))
     oracle = {"address": None, "teacher": str(TRAINED), "image_size": 64}
-    recipe = changed(recipe, {"oracle": oracle, "labels.frames": "all", "data.held_out": 0})
+    recipe = changed(
+        recipe,
+        {"oracle": oracle, "labels": {"frames": "all", "quarter_turns": 0}, "data.held_out": 0},
+    )
     (tmp_path / "recipe.yaml").write_text(recipe.model_dump_json())
 
     def labelled():
@@ -154,7 +157,9 @@ def test_labelling_holds_no_frame_in_memory(recipe, tmp_path):
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     frames = [save(recipe, f"north/{n}.bmp", Image.fromarray(noise + n)) for n in range(61)]
     oracle = {"address": None, "teacher": str(TRAINED), "image_size": 64}
-    with with_an_oracle(changed(recipe, {"oracle": oracle, "labels.frames": "all"})) as served:
+    with with_an_oracle(
+        changed(recipe, {"oracle": oracle, "labels": {"frames": "all", "quarter_turns": 0}})
+    ) as served:
         SimulatedCamera("north", frames[:1], tmp_path).training_set(served)  # loads the teacher
         tracemalloc.start()
         try:

@@ -6,14 +6,17 @@ from pathlib import Path
 from parkfed.analyser import FrameAnalyser
 from parkfed.clients.board.faults import FaultLog
 from parkfed.clients.board.frame_store import FrameStore
-from parkfed.clients.board.oracle_labels import OracleAnswers, ask_oracle
+from parkfed.clients.board.oracle_labels import OracleAnswers, open_oracle
 from parkfed.clients.board.student_store import StudentStore
+from parkfed.clients.board.view_store import ViewStore
 from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import read_size_wh
 from parkfed.protocol.bundle import Bundle
+from parkfed.slots.files import read_slots
 from parkfed.slots.outlines import Slots
+from parkfed.view import CameraView
 
 BUNDLE_VARIABLE = "PARKFED_BUNDLE"  # tells the ClientApp which board it is on
 
@@ -25,6 +28,7 @@ class Board:
         self.settings = self.bundle.settings()
         self.store = FrameStore(self.bundle.state / "frames", self.settings)
         self.students = StudentStore(self.bundle.state / "students")
+        self.views = ViewStore(self.bundle.state / "view.json")
         self.faults = FaultLog(self.bundle.state / "last-error.json")
         self.alignment_file = self.bundle.state / "bearings.safetensors"
         self.mask_views = self.bundle.state / "masks"
@@ -42,8 +46,28 @@ class Board:
         frame_wh = drawn.size_wh or read_size_wh(self.frames_of_this_view()[-1])
         return ViewAlignment.read(self.alignment_file).place(drawn, frame_wh)
 
-    def ask_oracle(self, frames: Sequence[Path], recipe: Recipe) -> OracleAnswers:
-        answers = ask_oracle(frames, recipe, self.bundle, self.store.label_folder)
+    def present_slots(self) -> Slots | None:
+        """Those of its slot file, in its present view. None if it has none that can be used."""
+        try:
+            file = self.bundle.slots_file
+            return self.in_this_view(read_slots(file)) if file.exists() else None
+        except ParkfedError as error:
+            self.faults.note(str(error))
+            return None
+
+    def ask_oracle(
+        self, frames: Sequence[Path], recipe: Recipe, view: CameraView | None = None
+    ) -> OracleAnswers:
+        """Without a `view`, in its present one, which is fitted to these frames if need be."""
+        with open_oracle(recipe, self.bundle, self.store.label_folder) as oracle:
+            if not view:
+                last_turned = ViewAlignment.read(self.alignment_file).last_turned
+                since_then = set(self.store.all_frames(since=last_turned))
+                recent = [frame for frame in frames if frame in since_then]
+                view = self.views.view_for(
+                    recent, last_turned, self.present_slots(), oracle, recipe
+                )
+            answers = oracle.answers_for(frames, view)
         if answers.fault:
             self.faults.note(str(answers.fault))
         return answers

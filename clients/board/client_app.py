@@ -21,6 +21,7 @@ from parkfed.errors import ParkfedError, first_line
 from parkfed.protocol.keys import read_certificate
 from parkfed.protocol.messages import Prepared
 from parkfed.protocol.signed_messages import check_seal, seal
+from parkfed.slots.outlines import Slots
 from parkfed.storage.tensor_files import read_tensors
 from parkfed.strategies.base import Strategy
 from parkfed.strategies.registry import strategy_of
@@ -41,6 +42,10 @@ class BoardCamera:
     def run_folder(self) -> Path:
         return self.board.bundle.state / "runs" / hashlib.sha256(self.run.encode()).hexdigest()[:16]
 
+    @property
+    def slots(self) -> Slots | None:
+        return self.board.present_slots()
+
     def training_set(self, recipe: Recipe) -> TrainingSet:
         """Those that have labels. The rest are asked for again in each round."""
         for earlier in set(self.run_folder.parent.glob("*")) - {self.run_folder}:
@@ -58,8 +63,10 @@ class BoardCamera:
             oracle_calls=answers.calls,
             oracle_bytes=answers.bytes_sent,
             skipped_frames=answers.skipped,
+            view=answers.view,
         )
-        return TrainingSet(targets_from(answers.labels, recipe), report, answers.unanswered)
+        targets = targets_from(answers.labels, answers.view, recipe)
+        return TrainingSet(targets, report, answers.unanswered)
 
     def personal_weights(self, plan: Plan) -> Weights:
         running = self.board.students.index().running
@@ -76,10 +83,11 @@ class BoardCamera:
         judged = [each for each in self.board.students.index().versions if each.run == run]
         if judged:  # the coordinator died before it heard, and an operator may have rolled back
             return judged[-1].promoted
-        answers = self.board.ask_oracle(replay_selection.choose_held_out(self.board.store), recipe)
+        held_out = replay_selection.choose_held_out(self.board.store)
+        answers = self.board.ask_oracle(held_out, recipe, plan.view)
         if answers.fault and not answers.labels:
             raise answers.fault
-        reference = {f: boxes.above(recipe.labels.min_score) for f, boxes in answers.labels.items()}
+        reference = {f: boxes.above(plan.view.min_score) for f, boxes in answers.labels.items()}
         weights = Workspace(self.run_folder).starting_weights() | student
         return consider(self.board.students, plan, weights, reference, run).promoted
 

@@ -32,7 +32,8 @@ def consider(
     """Nothing changes for whoever is watching until the last step."""
     index = students.index()
     number = index.next_number
-    card = write_students(plan.spec, weights, {students.student_file(number): {}})
+    spec = plan.spec.model_copy(update={"image_size": plan.view.image_size or plan.spec.image_size})
+    card = write_students(spec, weights, {students.student_file(number): {}}).fitted_to(plan.view)
     write_tensors(students.trained_file(number), select(weights, plan.spec.is_trained))
     draft = StudentVersion(
         number=number, created=datetime.now(UTC), run=run, promoted=False, agreement=0, verdict=""

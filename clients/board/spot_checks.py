@@ -106,12 +106,13 @@ class SpotChecks:
             frame = board.store.add(view.frame, subset)
         self.log.spend(now)
         write_atomically(self._file, self.log.model_dump_json())
-        if (labels := board.ask_oracle([frame], recipe).labels.get(frame)) is None:
+        answers = board.ask_oracle([frame], recipe)
+        if (labels := answers.labels.get(frame)) is None:
             return
         self._pause = self._not_before = 0
         self._last_frame_time = view.frame.time
         found = view.observation.result.boxes if view.observation.result else Detections.of()
-        score = agreement([Case(labels.above(recipe.labels.min_score), found)])
+        score = agreement([Case(labels.above(answers.view.min_score), found)])
         self.log.add(
             Check(
                 time=now, agreement=score, version=view.version, newest_version=versions[-1].number

@@ -1,7 +1,7 @@
 """A camera's chosen frames, with the boxes that its student is taught."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from parkfed.clients.labelling.frame_choice import Choice
@@ -11,6 +11,7 @@ from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.protocol.messages import Prepared
+from parkfed.view import CameraView
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class TrainingSet:
     report: Prepared
     unlabelled: int = 0
     """Chosen frames for which the oracle was away."""
+    frame_views: dict[Path, CameraView] = field(default_factory=dict)
+    """For a pool of several cameras' frames. A camera's one view is in its report."""
 
 
 def require_frames(choice: Choice) -> list[Path]:
@@ -27,8 +30,10 @@ def require_frames(choice: Choice) -> list[Path]:
     return choice.frames
 
 
-def targets_from(labels: Mapping[Path, Detections], recipe: Recipe) -> dict[Path, StoredLabels]:
-    min_score = recipe.labels.min_score
+def targets_from(
+    labels: Mapping[Path, Detections], view: CameraView, recipe: Recipe
+) -> dict[Path, StoredLabels]:
+    min_score = view.min_score
     targets = (
         repaired(labels, min_score)
         if recipe.labels.repair

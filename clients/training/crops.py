@@ -1,7 +1,7 @@
 """Batches of random, augmented crops of labelled frames."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -18,39 +18,58 @@ from parkfed.detections import Detections
 from parkfed.media.frames import Pixels, fit_within, read_frame, read_size_wh, resize, size_wh_of
 from parkfed.student.predictor import PAD_COLOUR
 from parkfed.student.split import Features, SplitStudent
+from parkfed.view import UNFITTED, WHOLE_PICTURE, CameraView, Window
 
 Examples = Mapping[Path, Detections]
+ViewOf = Callable[[Path], CameraView]
 
 _DECODED_FRAMES = 64
 _MIN_VISIBLE = 0.5  # the share of a box that must be in the crop for it to stay a target
+_FROM_ANYWHERE = 0.15  # the share of crops that ignore the region, as the student looks everywhere
 Batch = tuple[Features, list[Detections]]
 
 
 def random_crops(
-    examples: Examples, config: TrainingConfig, image_size: int, stride: int, rng: Generator
+    examples: Examples,
+    config: TrainingConfig,
+    image_size: int,
+    stride: int,
+    rng: Generator,
+    view_of: ViewOf = lambda _: UNFITTED,
 ) -> Iterator[tuple[Pixels, Detections]]:
-    """Endless crops of one size, with their boxes as shares of it."""
+    """Endless upright crops of one size, with their boxes as shares of it.
+
+    A frame is scaled to its view's own size, or else to `image_size`.
+    """
+
+    def scaled_wh(frame: Path) -> tuple[int, int]:
+        view = view_of(frame)
+        return fit_within(view.upright_wh(read_size_wh(frame)), view.image_size or image_size)
 
     @lru_cache(_DECODED_FRAMES)
     def load(frame: Path) -> tuple[Pixels, Detections]:
-        pixels = read_frame(frame)
-        scaled = resize(pixels, fit_within(size_wh_of(pixels), image_size))
-        return scaled, examples[frame].scaled(*np.divide(size_wh_of(scaled), size_wh_of(pixels)))
+        view, pixels = view_of(frame), read_frame(frame)
+        upright = view.upright_pixels(pixels)
+        boxes = view.upright_boxes(examples[frame], size_wh_of(pixels))
+        scaled = resize(upright, fit_within(size_wh_of(upright), view.image_size or image_size))
+        return scaled, boxes.scaled(*np.divide(size_wh_of(scaled), size_wh_of(upright)))
 
     frames = list(examples)
     if config.crop_size:
         wanted_wh = (config.crop_size, config.crop_size)
     else:
-        wanted_wh = np.max(
-            [fit_within(read_size_wh(f), image_size) for f in frames], axis=0
-        ).tolist()
+        wanted_wh = np.max([scaled_wh(frame) for frame in frames], axis=0).tolist()
     width, height = (side + -side % stride for side in wanted_wh)
     # A busy frame teaches more than an empty one, or one too dark for the oracle.
     worth = np.array([len(boxes) + 1 for boxes in examples.values()])
     chances = worth / worth.sum()
     while True:
-        pixels, boxes = load(frames[rng.choice(len(frames), p=chances)])
-        matrix = _random_view(size_wh_of(pixels), (width, height), config.augment, rng)
+        frame = frames[rng.choice(len(frames), p=chances)]
+        pixels, boxes = load(frame)
+        region = view_of(frame).region
+        if region != WHOLE_PICTURE and rng.random() < _FROM_ANYWHERE:
+            region = WHOLE_PICTURE
+        matrix = _random_placement(size_wh_of(pixels), region, (width, height), config.augment, rng)
         crop = _warp(pixels, matrix, (width, height))
         targets = transform_boxes(boxes, matrix, (width, height))
         if config.augment.foliage:
@@ -75,8 +94,9 @@ def _warp(pixels: Pixels, matrix: NDArray[np.float64], size_wh: tuple[int, int])
     return np.asarray(cv2.warpAffine(pixels, on_centres, size_wh, borderValue=PAD_COLOUR), np.uint8)
 
 
-def _random_view(
+def _random_placement(
     frame_wh: tuple[int, int],
+    region: Window,
     crop_wh: tuple[int, int],
     config: AugmentConfig,
     rng: Generator,
@@ -85,7 +105,7 @@ def _random_view(
     reach = np.divide(crop_wh, 2 * zoom)
     margin = np.minimum(reach, np.divide(frame_wh, 2))
     # Clipped rather than drawn inside, so that the edges are seen as often as the middle.
-    centre = rng.uniform(0, frame_wh, 2).clip(margin, frame_wh - margin)
+    centre = (rng.uniform(region[:2], region[2:]) * frame_wh).clip(margin, frame_wh - margin)
 
     rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(-1, 1) * config.rotation, zoom)[:, :2]
     shear_x, shear_y = np.tan(np.radians(rng.uniform(-1, 1, 2) * config.shear))
@@ -109,9 +129,13 @@ def _relight(crop: Pixels, config: AugmentConfig, rng: Generator) -> Pixels:
 
 
 def batches(
-    student: SplitStudent, examples: Examples, config: TrainingConfig, rng: Generator
+    student: SplitStudent,
+    examples: Examples,
+    config: TrainingConfig,
+    rng: Generator,
+    view_of: ViewOf = lambda _: UNFITTED,
 ) -> Iterator[Batch]:
-    crops = random_crops(examples, config, student.spec.image_size, student.stride, rng)
+    crops = random_crops(examples, config, student.spec.image_size, student.stride, rng, view_of)
     while True:
         images, targets = zip(*islice(crops, config.batch_size), strict=True)
         yield student.features(np.stack(images)), list(targets)

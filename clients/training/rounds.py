@@ -10,6 +10,7 @@ from flwr.app import RecordDict
 
 from parkfed.clients.camera import Camera
 from parkfed.clients.labelling.training_set import TrainingSet
+from parkfed.clients.labelling.view_fitting import with_given_settings
 from parkfed.clients.training.crops import batches
 from parkfed.clients.training.distillation import Optimiser, Term, distil, learning_rates
 from parkfed.clients.training.workspace import Plan, RoundState, Workspace, digest_of
@@ -28,6 +29,7 @@ from parkfed.protocol.messages import (
 )
 from parkfed.strategies.base import CameraRound, Penalty, Strategy, shared_tensors
 from parkfed.student.split import SplitStudent
+from parkfed.view import UNFITTED
 from parkfed.weights import Weights, prefixed, select, under
 
 
@@ -37,7 +39,8 @@ def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDi
     alpha = recipe.training.alpha
     if alpha > 0 and not camera.human_labels:
         raise ParkfedError("No training frame has human labels. Set training.alpha=0, or add some.")
-    training_set = camera.training_set(recipe) if alpha < 1 else TrainingSet({}, Prepared())
+    without_oracle = TrainingSet({}, Prepared(view=with_given_settings(UNFITTED, recipe)))
+    training_set = camera.training_set(recipe) if alpha < 1 else without_oracle
 
     start = wire.decode(content.array_records[MODEL])
     plan = Plan(
@@ -45,6 +48,8 @@ def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDi
         spec=spec,
         oracle_labels=training_set.targets,
         unlabelled=training_set.unlabelled,
+        view=training_set.report.view,
+        frame_views=training_set.frame_views,
         base_digest=digest_of(spec, select(start, lambda n: not spec.is_trained(n))),
     )
     shared = shared_tensors(strategy, spec, start)
@@ -59,7 +64,11 @@ def catch_up(camera: Camera, plan: Plan) -> Plan:
         return plan
     training_set = camera.training_set(plan.recipe)
     plan = plan.model_copy(
-        update={"oracle_labels": training_set.targets, "unlabelled": training_set.unlabelled}
+        update={
+            "oracle_labels": training_set.targets,
+            "unlabelled": training_set.unlabelled,
+            "view": training_set.report.view,
+        }
     )
     Workspace(camera.run_folder).revise(plan)
     return plan
@@ -130,7 +139,7 @@ class _Trainer:
             self._memory.own | start
         )
         terms = [
-            Term(weight, batches(student, examples, config, self._rng))
+            Term(weight, batches(student, examples, config, self._rng, self.plan.view_of))
             for weight, examples in self._sources
         ]
         rates = learning_rates(

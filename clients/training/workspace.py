@@ -12,6 +12,7 @@ from parkfed.errors import ParkfedError
 from parkfed.storage.files import write_atomically
 from parkfed.storage.tensor_files import read_tensors, write_tensors
 from parkfed.student.spec import StudentSpec
+from parkfed.view import UNFITTED, CameraView
 from parkfed.weights import Weights, flatten, prefixed, under
 
 
@@ -26,6 +27,12 @@ class Plan(BaseModel, validate_by_name=True):
     unlabelled: int
     base_digest: str
     """Of the spec and the frozen tensors, on which all trained ones depend."""
+    view: CameraView = UNFITTED
+    frame_views: dict[Path, CameraView] = {}
+    """For a pool of several cameras' frames."""
+
+    def view_of(self, frame: Path) -> CameraView:
+        return self.frame_views.get(frame, self.view)
 
 
 @dataclass(frozen=True)

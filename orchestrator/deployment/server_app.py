@@ -70,7 +70,8 @@ def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> No
     for _ in coordinator.rounds():
         write_atomically(run.history_file, coordinator.history.model_dump_json())
     students = _collect(coordinator, cameras, fleet)
-    save_students(run, start, strategy, {name: each.weights for name, each in students.items()})
+    trained = {name: each.weights for name, each in students.items()}
+    save_students(run, start, strategy, trained, coordinator.history.preparation.views)
     for camera in students:
         bundle = fleet.bundle(camera)  # an earlier release shipped them as the board's own
         if slots := next(filter(Path.exists, (bundle.fleet_slots_file, bundle.slots_file)), None):

@@ -34,4 +34,7 @@ def save_start(file: Path, recipe: Recipe, spec: StudentSpec, weights: Weights) 
 
 
 def _origin(recipe: Recipe) -> str:
-    return recipe.model_dump_json(include={"classes": True, "student": _SHAPING})
+    student = recipe.student.model_copy(update={"image_size": recipe.student.starting_image_size})
+    return recipe.model_copy(update={"student": student}).model_dump_json(
+        include={"classes": True, "student": _SHAPING}
+    )

@@ -128,7 +128,7 @@ class Coordinator:
         for reason in (why for report in reports.values() for why in report.skipped_frames):
             log.warning("Skipped a frame. %s", reason)
         log.info(
-            "Labels for %d frames, %d of them new, in %.1f s",
+            "Labels for %d frames, from %d calls to the oracle, in %.1f s",
             *(sum(total.labelled_frames.values()), total.oracle_calls, total.seconds),
         )
         saved, held = self._checkpoint, shared_tensors(self._strategy, self._spec, self._start)

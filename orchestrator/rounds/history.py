@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from parkfed.view import CameraView
+
 if TYPE_CHECKING:  # reading a history should not load Flower
     from parkfed.protocol.messages import Prepared
 
@@ -16,12 +18,14 @@ class Preparation(BaseModel):
     oracle_bytes: int = 0
     bytes_down: int = 0
     skipped_frames: list[str] = []
+    views: dict[str, CameraView] = {}
 
     def add(self, reports: Mapping[str, "Prepared"], seconds: float, bytes_down: int) -> None:
         self.seconds += seconds
         self.bytes_down += bytes_down
         for camera, report in reports.items():
             self.labelled_frames[camera] = report.labelled_frames
+            self.views[camera] = report.view
             self.oracle_calls += report.oracle_calls
             self.oracle_bytes += report.oracle_bytes
             self.skipped_frames += report.skipped_frames

@@ -12,6 +12,10 @@ ImageSize = Annotated[int, Field(ge=64, le=4096)]
 StrideMultiple = Annotated[ImageSize, Field(multiple_of=32)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 NoneByName = BeforeValidator(lambda value: None if str(value).lower() == "none" else value)
+Auto = Literal["auto"]
+"""Left to each camera, which fits it to its own view."""
+
+DEFAULT_IMAGE_SIZE = 640
 
 
 class Section(BaseModel):
@@ -89,8 +93,8 @@ class OracleConfig(Section):
     """The vision model that says whether an outline is taken. `none` switches it off."""
     image_size: ImageSize = 640
     """The long side at which the teacher sees the whole frame."""
-    tiles: Annotated[TilesConfig | None, NoneByName] = TilesConfig()
-    """Also look at overlapping tiles, which finds small objects. `none` switches it off."""
+    tiles: Annotated[TilesConfig | Auto | None, NoneByName] = "auto"
+    """Closer looks, which find small cars: fitted to each camera, one grid for all, or `none`."""
     nms_iou: Share = 0.5
     """Boxes of one class that overlap more than this become one."""
     runtime: Literal["auto", "torch", "openvino"] = "auto"
@@ -106,8 +110,10 @@ class OracleConfig(Section):
 class LabelsConfig(Section):
     frames: PositiveInt | Literal["all"] = 12
     """How many of its frames each camera has the oracle label."""
-    min_score: Share = 0.7
-    """The oracle's boxes from this score up are the student's targets."""
+    min_score: Share | Auto = "auto"
+    """The oracle's boxes from this score up are the student's targets. See [Views](views.md)."""
+    quarter_turns: Annotated[int, Field(ge=0, le=3)] | Auto = "auto"
+    """Anticlockwise turns that make a frame upright. With `auto`, each camera finds its own."""
     repair: bool = False
     """Also teach its weaker boxes, where it finds a car in the same place in another frame."""
 
@@ -121,14 +127,19 @@ class StudentConfig(Section):
     """Channels of a slim detection head. `none` keeps the architecture's own head."""
     frozen_layers: Annotated[int, Field(ge=0)] | Literal["backbone", "body"] = "body"
     """A count, `backbone`, or `body` (backbone and neck). From scratch, nothing is frozen."""
-    image_size: StrideMultiple = 640
-    """The long side at which the student sees a frame."""
+    image_size: StrideMultiple | Auto = "auto"
+    """The long side at which the student sees a frame. `auto` follows the size of its cars."""
     min_score: Share = 0.3
     """The student's boxes from this score up count for precision, recall and `predict`."""
     slot_min_score: Share = 0.1
     """What a weaker box needs to take a slot in a half-full car park. See [Slots](slots.md)."""
     slot_frames: Annotated[int, Field(ge=0)] = 32
     """From how many unlabelled training frames a simulation learns where each slot's cars stand."""
+
+    @property
+    def starting_image_size(self) -> int:
+        """Of a student that no camera has fitted to its view."""
+        return DEFAULT_IMAGE_SIZE if self.image_size == "auto" else self.image_size
 
 
 class AugmentConfig(Section):

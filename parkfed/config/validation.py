@@ -41,6 +41,8 @@ def _locate(model: type[BaseModel], location: tuple[int | str, ...]) -> tuple[li
     for key in steps:
         if key == "[key]":  # the fault is in that name
             break
+        if key == model.__name__ or key.startswith("literal["):  # names a member of a union
+            continue
         keys.append(key)
         field = model.model_fields.get(key)
         section = section_of(field.annotation) if field else None

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from parkfed.config.recipe import Recipe
 from parkfed.student.spec import StudentSpec
+from parkfed.view import UNFITTED, CameraView
 
 MODEL = "model"
 EXTRAS = "extras"
@@ -52,6 +53,7 @@ class Prepared(Header):
     oracle_calls: int = 0
     oracle_bytes: int = 0
     skipped_frames: list[str] = []
+    view: CameraView = UNFITTED
 
 
 class Collect(CameraRequest):

@@ -16,7 +16,7 @@ from parkfed.errors import ParkfedError, first_line, require_extra
 from parkfed.media.frames import read_frame, size_wh_of
 from parkfed.metrics import Case, evaluate
 from parkfed.storage.files import digest
-from parkfed.student.predictor import Predictor, letterbox
+from parkfed.student.predictor import Predictor, input_for
 from parkfed.student.runtimes import FORMATS, RECORD_FILE, ExportRecord, Runner, ultralytics_runner
 from parkfed.student.spec import StudentCard
 
@@ -41,7 +41,7 @@ def export_checked(
         raise ParkfedError(f"Ultralytics has no INT8 for {format}. Leave out --int8.")
     card = original.card
     calibration, held_out = frames[::2], frames[1::2] or frames
-    input_wh = size_wh_of(letterbox(read_frame(frames[0]), card.image_size, card.stride))
+    input_wh = size_wh_of(input_for(card, read_frame(frames[0])))
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
@@ -97,7 +97,7 @@ def calibration_set(frames: Sequence[Path], card: StudentCard, folder: Path) -> 
     """The frames as the student will see them, as a dataset for Ultralytics."""
     (folder / "images").mkdir(parents=True)
     for index, frame in enumerate(frames):
-        padded = letterbox(read_frame(frame), card.image_size, card.stride)
+        padded = input_for(card, read_frame(frame))
         Image.fromarray(padded).save(folder / "images" / f"{index}.bmp")
     data = {
         "path": str(folder.resolve()),

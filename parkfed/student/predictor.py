@@ -6,14 +6,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from parkfed.detections import MAX_BOXES, MIN_SCORE, Detections, Floats, xyxy_of
+from parkfed.detections import MIN_SCORE, Detections, Floats, xyxy_of
 from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
 from parkfed.student.runtimes import Runner
 from parkfed.student.spec import StudentCard
 
 PAD_COLOUR = (114, 114, 114)
 _NMS_IOU = 0.5
-_MAX_CANDIDATES = 3000
 
 
 class Predictor:
@@ -26,12 +25,17 @@ class Predictor:
         self._loading = threading.Lock()
 
     def detect(self, pixels: Pixels, min_score: float = MIN_SCORE) -> Detections:
-        padded = letterbox(pixels, self.card.image_size, self.card.stride)
+        padded = input_for(self.card, pixels)
         with self._loading:
             if (input_wh := size_wh_of(padded)) not in self._runners:
                 self._runners[input_wh] = self._load(input_wh)
         rows = self._runners[input_wh](padded)
-        return decode_rows(rows, size_wh_of(pixels), self.card.image_size, min_score)
+        return decode_rows(rows, size_wh_of(pixels), self.card, min_score)
+
+
+def input_for(card: StudentCard, pixels: Pixels) -> Pixels:
+    """A frame as that student sees it: upright, scaled and padded."""
+    return letterbox(card.view.upright_pixels(pixels), card.image_size, card.stride)
 
 
 def letterbox(pixels: Pixels, long_side: int, stride: int) -> Pixels:
@@ -45,9 +49,9 @@ def letterbox(pixels: Pixels, long_side: int, stride: int) -> Pixels:
 
 
 def decode_rows(
-    rows: Floats, frame_wh: tuple[int, int], long_side: int, min_score: float = MIN_SCORE
+    rows: Floats, frame_wh: tuple[int, int], card: StudentCard, min_score: float = MIN_SCORE
 ) -> Detections:
-    """`rows` is (4 + classes, anchors): cxcywh in the letterboxed frame, then probabilities."""
+    """`rows` is (4 + classes, anchors): cxcywh in the student's input, then probabilities."""
     # Weak boxes vote on where the strong ones lie, so a threshold must not move a box.
     rows = rows[:, rows[4:].max(axis=0) >= min(min_score, MIN_SCORE)]
     probabilities = rows[4:]
@@ -56,6 +60,9 @@ def decode_rows(
         probabilities.max(axis=0),
         probabilities.argmax(axis=0),
     )
-    scale = np.divide(frame_wh, fit_within(frame_wh, long_side))
-    in_frame = candidates.best_first()[:_MAX_CANDIDATES].scaled(*scale).clipped(frame_wh)
-    return in_frame[in_frame.areas > 0].merged(_NMS_IOU, min_score)[:MAX_BOXES]
+    upright_wh = card.view.upright_wh(frame_wh)
+    scale = np.divide(upright_wh, fit_within(upright_wh, card.image_size))
+    upright = candidates.scaled(*scale).clipped(upright_wh)
+    return card.view.boxes_in_frame(
+        upright[upright.areas > 0].merged(_NMS_IOU, min_score), frame_wh
+    )

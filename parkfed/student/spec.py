@@ -1,8 +1,10 @@
 """Everything about a student but its weights. Importing this loads no neural-network library."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
+
+from parkfed.view import UNFITTED, CameraView
 
 Part = Literal["backbone", "neck", "head"]
 
@@ -44,6 +46,11 @@ class StudentCard(BaseModel):
     class_names: list[str]
     image_size: int
     stride: int
+    view: CameraView = UNFITTED
+
+    def fitted_to(self, view: CameraView) -> Self:
+        size = view.image_size or self.image_size
+        return self.model_copy(update={"image_size": size, "view": view})
 
 
 def _layer_of(tensor: str) -> int:

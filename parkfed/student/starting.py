@@ -50,7 +50,7 @@ def starting_student(
     spec = StudentSpec(
         architecture=architecture,
         class_names=list(class_names),
-        image_size=config.image_size,
+        image_size=config.starting_image_size,
         frozen_layers=0,
     )
     try:

@@ -1,8 +1,7 @@
 """Hands the ClientApp its cameras from a dataset."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from parkfed.clients.labelling.frame_choice import choose_frames
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.training_set import TrainingSet, require_frames, targets_from
+from parkfed.clients.labelling.view_fitting import fit_view
 from parkfed.clients.training.workspace import Plan
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
@@ -19,14 +19,14 @@ from parkfed.protocol.messages import Prepared
 from parkfed.protocol.oracle.client import connect
 from parkfed.simulations.datasets.dataset import Dataset
 from parkfed.simulations.datasets.loading import load_dataset
+from parkfed.slots.outlines import Slots
 from parkfed.storage.cache import keep_while_exists
 from parkfed.storage.files import cache_dir
 from parkfed.strategies.base import CameraRound, Strategy, Wrapper
 from parkfed.strategies.pooled import Pooled
 from parkfed.strategies.registry import find_class, strategy_of
+from parkfed.view import CameraView
 from parkfed.weights import Weights
-
-log = logging.getLogger(__name__)
 
 POOL = "pooled"
 _FACTOR = np.float32(-10)
@@ -48,6 +48,7 @@ class SimulatedCamera:
     """The frames that it may train on, in order of time."""
     run_folder: Path
     human_labels: Mapping[Path, Detections] = field(default_factory=dict)
+    slots: Slots | None = None
 
     def training_set(self, recipe: Recipe) -> TrainingSet:
         """All of them or none: a run with fewer labels would not repeat."""
@@ -55,20 +56,45 @@ class SimulatedCamera:
         frames = require_frames(choice)
         with connect(recipe) as oracle:
             store = LabelStore(label_folder(), oracle)
-            labels = {frame: store.labels(frame) for frame in frames}
+            view = fit_view(frames, self.slots, store, recipe)
+            labels = {frame: store.labels(frame, view) for frame in frames}
         report = Prepared(
             labelled_frames=len(labels),
             oracle_calls=oracle.calls,
             oracle_bytes=oracle.bytes_sent,
             skipped_frames=choice.skipped,
+            view=view,
         )
-        return TrainingSet(targets_from(labels, recipe), report)
+        return TrainingSet(targets_from(labels, view, recipe), report)
 
     def personal_weights(self, plan: Plan) -> Weights:
         return {}
 
     def adopt(self, plan: Plan, student: Weights) -> bool:
         return False
+
+
+@dataclass(frozen=True)
+class Pool(SimulatedCamera):
+    """One camera with the very frames that each would have chosen, each in its own view."""
+
+    members: Sequence[SimulatedCamera] = ()
+
+    def training_set(self, recipe: Recipe) -> TrainingSet:
+        sets = [member.training_set(recipe) for member in self.members]
+        report = Prepared(
+            labelled_frames=sum(each.report.labelled_frames for each in sets),
+            oracle_calls=sum(each.report.oracle_calls for each in sets),
+            oracle_bytes=sum(each.report.oracle_bytes for each in sets),
+            skipped_frames=[why for each in sets for why in each.report.skipped_frames],
+        )
+        views = {
+            frame: each.report.view
+            for member, each in zip(self.members, sets, strict=True)
+            for frame in (*each.targets, *member.human_labels)
+        }
+        targets = {frame: boxes for each in sets for frame, boxes in each.targets.items()}
+        return TrainingSet(targets, report, frame_views=views)
 
 
 class SimulatedCameras:
@@ -88,7 +114,7 @@ def cameras_of(run: str) -> dict[str, SimulatedCamera]:
     keep_while_exists(folder.state)  # a resumed run reads the same cached frames
     cameras = [_camera(name, dataset, recipe, folder) for name in dataset.cameras]
     if is_pooled(recipe):
-        cameras = [_pool(cameras, recipe)]
+        cameras = [_pool(cameras)]
     return {camera.name: camera for camera in cameras}
 
 
@@ -97,20 +123,26 @@ def _camera(name: str, dataset: Dataset, recipe: Recipe, folder: RunFolder) -> S
     # The only way by which a human label can reach training.
     boxes = dataset.truth(name).boxes if recipe.training.alpha > 0 else {}
     human_labels = {frame: boxes[frame] for frame in frames if frame in boxes}
-    return SimulatedCamera(name, frames, folder.state / "cameras" / name, human_labels)
+    run_folder = folder.state / "cameras" / name
+    return SimulatedCamera(name, frames, run_folder, human_labels, dataset.truth(name).slots)
 
 
-def _pool(cameras: list[SimulatedCamera], recipe: Recipe) -> SimulatedCamera:
-    """One camera with the very frames that each would have chosen."""
-    choices = [choose_frames(camera.frames, recipe.labels.frames) for camera in cameras]
-    for reason in (why for choice in choices for why in choice.skipped):
-        log.warning("Skipped a frame. %s", reason)
-    return replace(
-        cameras[0],
+def _pool(cameras: list[SimulatedCamera]) -> Pool:
+    return Pool(
         name=POOL,
-        frames=[frame for choice in choices for frame in choice.frames],
+        frames=[frame for camera in cameras for frame in camera.frames],
+        run_folder=cameras[0].run_folder,
         human_labels={f: boxes for camera in cameras for f, boxes in camera.human_labels.items()},
+        members=cameras,
     )
+
+
+def views_in_pool(run: str, recipe: Recipe) -> dict[str, CameraView]:
+    """Those that the pool's cameras were trained in. The oracle is asked nothing again."""
+    pool = cameras_of(run)[POOL]
+    if not isinstance(pool, Pool) or recipe.training.alpha == 1:
+        return {}
+    return {member.name: member.training_set(recipe).report.view for member in pool.members}
 
 
 class Hostile(Wrapper):

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from flwr.app import Context
@@ -17,7 +17,7 @@ from parkfed.orchestrator.rounds.students import save_students
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.progress import progress
 from parkfed.simulations.report.run_report import write_run_report
-from parkfed.simulations.runtime.cameras import POOL, is_pooled
+from parkfed.simulations.runtime.cameras import POOL, is_pooled, views_in_pool
 from parkfed.simulations.runtime.fleet import SimulatedFleet
 from parkfed.simulations.runtime.grid import camera_threads
 from parkfed.simulations.runtime.setup import Setup
@@ -26,6 +26,7 @@ from parkfed.simulations.scoring.summary import CameraResult, Summary
 from parkfed.storage.files import remove_folder, write_atomically
 from parkfed.storage.tensor_files import read_tensors, write_tensors
 from parkfed.strategies.privacy import Private
+from parkfed.view import CameraView
 from parkfed.weights import prefixed, under
 
 log = logging.getLogger(__name__)
@@ -57,8 +58,11 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
         by_round = _train(coordinator, run, setup)
         began = time.perf_counter()
         students = _collect(coordinator, setup)
-        save_students(run, setup.start, setup.strategy, students)
-        cameras, oracle_calls = _examine(run, recipe, setup, students, by_round)
+        preparation = coordinator.history.preparation
+        if is_pooled(recipe):
+            preparation.views = views_in_pool(str(run.path), recipe)
+        save_students(run, setup.start, setup.strategy, students, preparation.views)
+        cameras, oracle_calls = _examine(run, recipe, setup, students, by_round, preparation.views)
 
         history, strategy = coordinator.history, setup.strategy
         summary = Summary(
@@ -96,11 +100,11 @@ def with_an_oracle(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def _as_trained(recipe: Recipe, setup: Setup) -> Recipe:
-    """The pool is one camera that has the chosen frames, and takes the steps, of all."""
+    """The pool is one camera that takes the steps of all."""
     if not is_pooled(recipe):
         return recipe
     steps = recipe.training.steps * len(setup.dataset.cameras)
-    return changed(recipe, {"labels.frames": "all", "training.steps": steps})
+    return changed(recipe, {"training.steps": steps})
 
 
 def _collect(coordinator: Coordinator, setup: Setup) -> Students:
@@ -126,10 +130,15 @@ def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Stude
 
 
 def _examine(
-    run: RunFolder, recipe: Recipe, setup: Setup, students: Students, by_round: list[Students]
+    run: RunFolder,
+    recipe: Recipe,
+    setup: Setup,
+    students: Students,
+    by_round: list[Students],
+    views: Mapping[str, CameraView],
 ) -> tuple[dict[str, CameraResult], int]:
     with (
-        open_evaluator(setup, recipe) as evaluator,
+        open_evaluator(setup, recipe, views) as evaluator,
         camera_threads(len(students)) as pool,
         progress("Scoring", len(students)) as advance,
     ):

@@ -31,5 +31,5 @@ def simulate(recipe: Recipe, out: Path | str, *, resume: bool = False) -> Summar
 def score_untrained(recipe: Recipe) -> Scores | None:
     """The mean scores of the recipe's starting student, as it is."""
     setup = Setup.load(recipe)
-    with with_an_oracle(recipe) as served, open_evaluator(setup, served) as evaluator:
+    with with_an_oracle(recipe) as served, open_evaluator(setup, served, {}) as evaluator:
         return mean_scores(map(evaluator.score_start, setup.dataset.cameras))

@@ -19,8 +19,10 @@ from parkfed.metrics import Case, Scores, evaluate
 from parkfed.simulations.datasets.dataset import Dataset
 from parkfed.simulations.scoring.summary import Reference
 from parkfed.slots.outlines import Slots
-from parkfed.student.predictor import decode_rows, letterbox
+from parkfed.student.predictor import decode_rows, input_for
+from parkfed.student.spec import StudentCard
 from parkfed.student.split import SplitStudent
+from parkfed.view import CameraView
 from parkfed.weights import Weights, flatten
 
 log = logging.getLogger(__name__)
@@ -69,41 +71,43 @@ def reference_from_truth(dataset: Dataset, camera: str) -> ReferenceBoxes:
 
 
 def reference_from_oracle(
-    dataset: Dataset, camera: str, store: LabelStore, recipe: Recipe
+    dataset: Dataset, camera: str, store: LabelStore, view: CameraView
 ) -> ReferenceBoxes:
     held_out = dataset.cameras[camera].test
     spacing = max(1, -(-len(held_out) // MAX_AGREEMENT_FRAMES))
     frames = filter(_is_readable, held_out[::spacing])
-    answers = {frame: store.labels(frame).above(recipe.labels.min_score) for frame in frames}
+    answers = {frame: store.labels(frame, view).above(view.min_score) for frame in frames}
     return ReferenceBoxes(answers, dataset.truth(camera).slots)
 
 
 def detect_with_each(
-    base: SplitStudent, students: Mapping[Key, Weights], reference: ReferenceBoxes
+    base: SplitStudent,
+    card: StudentCard,
+    students: Mapping[Key, Weights],
+    reference: ReferenceBoxes,
 ) -> dict[Key, dict[Path, Detections]]:
     """Each student's boxes on each frame. The frozen layers, and equal students, run once."""
     digests = {key: hashlib.sha256(flatten(w).data).digest() for key, w in students.items()}
     distinct = {digests[key]: weights for key, weights in students.items()}
     networks = {digest: base.with_weights(weights) for digest, weights in distinct.items()}
     found: dict[bytes, dict[Path, Detections]] = {digest: {} for digest in networks}
-    size = base.spec.image_size
     for frame in reference.answers:
         pixels = read_frame(frame)
-        features = base.features(letterbox(pixels, size, base.stride)[None])
+        features = base.features(input_for(card, pixels)[None])
         for digest, network in networks.items():
-            found[digest][frame] = decode_rows(network.rows(features), size_wh_of(pixels), size)
+            found[digest][frame] = decode_rows(network.rows(features), size_wh_of(pixels), card)
     return {key: found[digest] for key, digest in digests.items()}
 
 
 def side_by_side(
-    frame: Path, oracle: Detections | None, student: Detections, recipe: Recipe
+    frame: Path, oracle: Detections | None, student: Detections, view: CameraView, recipe: Recipe
 ) -> Pixels:
     pixels = read_frame(frame)
     panels = [
         draw_panel(pixels, student.above(recipe.student.min_score), "student", STUDENT_COLOUR)
     ]
     if oracle is not None:
-        boxes = oracle.above(recipe.labels.min_score)
+        boxes = oracle.above(view.min_score)
         panels.insert(0, draw_panel(pixels, boxes, "oracle", ORACLE_COLOUR))
     return np.hstack(panels)
 

@@ -3,6 +3,7 @@ import pytest
 
 from parkfed.detections import Detections
 from parkfed.student.predictor import PAD_COLOUR, decode_rows, letterbox
+from parkfed.student.spec import StudentCard
 
 A, NEAR, FAR = [0, 0, 10, 10], [1, 0, 11, 10], [50, 50, 60, 60]
 of = Detections.of
@@ -54,6 +55,7 @@ def test_a_letterbox_pads_below_to_the_stride():
     ids=["scaled", "clipped", "in the padding", "too weak"],
 )
 def test_rows_are_decoded_into_the_frame(row, xyxy, class_ids):
-    found = decode_rows(np.float32([row]).T, (256, 100), 128)
+    card = StudentCard(class_names=["car", "bus"], image_size=128, stride=32)
+    found = decode_rows(np.float32([row]).T, (256, 100), card)
     np.testing.assert_allclose(found.xyxy, np.reshape(xyxy, (-1, 4)), atol=1e-4)
     assert found.class_ids.tolist() == class_ids

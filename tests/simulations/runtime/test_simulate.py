@@ -2,6 +2,7 @@ import json
 import shutil
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -214,7 +215,8 @@ def test_an_unreachable_oracle_is_named_and_can_be_corrected(tiny, tmp_path):
 def test_with_alpha_0_a_camera_is_given_no_label_and_no_test_frame(run, tiny, monkeypatch):
     out = str(run()[0])
     dataset = load_dataset(tiny.data, tiny.classes)
-    monkeypatch.setattr(RenderedCarPark, "truth", lambda *_: pytest.fail("A label was read."))
+    outlines = {name: SimpleNamespace(slots=dataset.truth(name).slots) for name in dataset.cameras}
+    monkeypatch.setattr(RenderedCarPark, "truth", lambda _, name: outlines[name])  # and no label
     cameras_of.cache_clear()
     for name, camera in cameras_of(out).items():
         assert not camera.human_labels
