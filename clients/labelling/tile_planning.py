@@ -13,7 +13,7 @@ _HEIGHT_OF_WIDTH = 3 / 4
 _LEAST_ZOOM = 1.45  # a tile that is nearly the whole picture shows nothing new
 _STRETCH = 1.15  # tiles grow by up to this, rather than take one more
 _SMALLEST_TILE = 128  # pixels across; the teacher makes nothing of fewer
-_FEWEST_CARS_FOR_A_SLOPE = 8
+_BANDS, _FEWEST_CARS_IN_A_BAND = 4, 3
 
 
 def sides_of(boxes: Detections) -> Floats:
@@ -32,11 +32,13 @@ def plan_tiles(cars: Detections, region: Window, picture_wh: tuple[int, int]) ->
 
 
 def _perspective(cars: Detections) -> tuple[Floats, Floats]:
-    """The typical size of the farther and of the nearer cars, and how far down each lie."""
-    order = np.argsort(cars.centres_xy[:, 1], kind="stable")
-    groups = np.array_split(order, min(3, len(cars) // _FEWEST_CARS_FOR_A_SLOPE) or 1)
-    rows_y = [np.median(cars.centres_xy[group, 1]) for group in groups]
-    sides = [np.median(sides_of(cars[group])) for group in groups]
+    """For a few bands of the picture, how far down the cars lie, and their typical size."""
+    centres_y = cars.centres_xy[:, 1]
+    bands = np.digitize(centres_y, np.histogram_bin_edges(centres_y, _BANDS)[1:-1])
+    groups = [cars[bands == band] for band in range(_BANDS)]
+    groups = [group for group in groups if len(group) >= _FEWEST_CARS_IN_A_BAND] or [cars]
+    rows_y = [np.median(group.centres_xy[:, 1]) for group in groups]
+    sides = [np.median(sides_of(group)) for group in groups]
     smallest = _SMALLEST_TILE / CARS_ACROSS_A_TILE
     return np.array(rows_y, np.float32), np.array(sides, np.float32).clip(smallest)
 

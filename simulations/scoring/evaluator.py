@@ -8,8 +8,8 @@ from pathlib import Path
 
 from parkfed.analyser import FrameAnalyser
 from parkfed.clients.labelling.label_store import LabelStore
-from parkfed.clients.watching.alignment import remember_view
 from parkfed.clients.labelling.view_fitting import with_given_settings
+from parkfed.clients.watching.alignment import remember_view
 from parkfed.config.recipe import Recipe, StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.hardware import choose_device

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -59,3 +60,20 @@ def test_rows_are_decoded_into_the_frame(row, xyxy, class_ids):
     found = decode_rows(np.float32([row]).T, (256, 100), card)
     np.testing.assert_allclose(found.xyxy, np.reshape(xyxy, (-1, 4)), atol=1e-4)
     assert found.class_ids.tolist() == class_ids
+
+
+@pytest.mark.parametrize("min_iou", [0.2, 0.5, 0.8])
+def test_merging_in_blocks_keeps_what_plain_suppression_keeps(min_iou):
+    rng = np.random.default_rng(0)
+    corners, sizes = rng.uniform(0, 400, (3000, 2)), rng.uniform(10, 60, (3000, 2))
+    boxes = of(np.hstack([corners, corners + sizes]), rng.permutation(3000) / 3000 + 1e-3)
+    plain = cv2.dnn.NMSBoxes(boxes.xywh, boxes.scores, 0, min_iou)
+    assert boxes.merged(min_iou).scores.tolist() == boxes.scores[plain].tolist()
+
+
+def test_a_student_that_sees_a_thousand_cars_gives_a_thousand_boxes():
+    centres = np.mgrid[20:2000:50, 20:1250:50].reshape(2, -1).repeat(9, axis=1)
+    jitter = np.random.default_rng(0).uniform(-2, 2, centres.shape)
+    rows = np.vstack([centres + jitter, np.tile([[40], [40], [0.8]], centres.shape[1])])
+    card = StudentCard(class_names=["car"], image_size=2048, stride=32)
+    assert len(decode_rows(np.float32(rows), (2048, 1280), card)) == 1000
