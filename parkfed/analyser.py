@@ -2,17 +2,20 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parkfed.config.recipe import StudentConfig
-from parkfed.detections import MIN_SCORE, Detections, Floats
+from parkfed.detections import MIN_SCORE, Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.picture_states import PictureState
 from parkfed.slots.glints import glints
 from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from parkfed.slots.visibility import check_visibility
 from parkfed.student.predictor import Predictor
 
@@ -58,7 +61,10 @@ class FrameResult:
 
 
 class FrameAnalyser:
-    """`problem` says why the student is useless. With one, the slots and the count are unknown."""
+    """`reference` is what the camera usually sees, against which a spoiled picture stands out.
+
+    `problem` says why the student is useless. With one, the slots and the count are unknown.
+    """
 
     def __init__(
         self,
@@ -66,11 +72,13 @@ class FrameAnalyser:
         config: StudentConfig,
         slots: Slots | None,
         *,
+        reference: ViewReference | None = None,
         problem: str | None = None,
     ) -> None:
         self.predictor = predictor
         self.config = config
         self.slots = slots
+        self.reference = reference
         self.problem = problem
         self._warned_sizes: set[tuple[int, int]] = set()
 
@@ -81,14 +89,17 @@ class FrameAnalyser:
         found = self.predictor.detect(pixels, min(min_score, MIN_SCORE) if slots else min_score)
         boxes = found.above(min_score)
 
-        outlines, fault = self._outlines_in_shares(slots, size_wh_of(pixels))
-        visibility = check_visibility(pixels, list(outlines.values()))
+        frame_wh = size_wh_of(pixels)
+        is_inside, fault = self._slots_inside(slots, frame_wh)
+        bounds = slots.bounds(frame_wh) if slots and is_inside.any() else Detections.of()
+        visibility = check_visibility(pixels, bounds, self.reference, found)
         is_answered = visibility.is_usable and not self.problem
         states: dict[str, bool | None] = dict.fromkeys(slots.outlines if slots else ())
-        if slots and outlines and is_answered:
+        if slots and len(bounds) and is_answered:
             taken = self._occupancy(slots, found.above(MIN_SCORE), pixels)
-            hidden = dict(zip(outlines, visibility.hidden, strict=True))
-            states |= {name: taken[name] for name in outlines if not hidden[name]}
+            states |= {
+                name: taken[name] for name in compress(taken, is_inside & ~visibility.hidden)
+            }
         return FrameResult(
             boxes,
             labels=[names[index] for index in boxes.class_ids] if len(names) > 1 else None,
@@ -98,23 +109,20 @@ class FrameAnalyser:
             fault=self.problem or fault,
         )
 
-    def _outlines_in_shares(
+    def _slots_inside(
         self, slots: Slots | None, frame_wh: tuple[int, int]
-    ) -> tuple[dict[str, Floats], str | None]:
-        """Those that lie in a frame of this size, and why any others do not."""
+    ) -> tuple[NDArray[np.bool_], str | None]:
+        """Whether each slot lies in a frame of this size, and why any does not."""
         if not slots:
-            return {}, None
+            return np.zeros(0, bool), None
         try:
             is_inside = np.abs(slots.centres_xy(frame_wh) / frame_wh - 0.5).max(axis=1) <= 0.5
         except ParkfedError as error:  # its boxes are still right
             if frame_wh not in self._warned_sizes:
                 self._warned_sizes.add(frame_wh)
                 log.warning("The slots of such frames are unknown. %s", error)
-            return {}, str(error)
-        drawn_wh = np.array(slots.size_wh or frame_wh, np.float32)
-        pairs = zip(slots.outlines.items(), is_inside, strict=True)
-        inside = {name: outline / drawn_wh for (name, outline), is_in in pairs if is_in}
-        return inside, None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
+            return np.zeros(len(slots.outlines), bool), str(error)
+        return is_inside, None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
 
     def _occupancy(self, slots: Slots, boxes: Detections, pixels: Pixels) -> dict[str, bool]:
         frame_wh = size_wh_of(pixels)

@@ -3,7 +3,17 @@
 from typing import Literal
 
 PictureState = Literal[
-    "ok", "black", "dark", "covered", "blurred", "glare", "damaged", "moved", "frozen", "missing"
+    "ok",
+    "black",
+    "dark",
+    "covered",
+    "blurred",
+    "hazy",
+    "glare",
+    "damaged",
+    "moved",
+    "frozen",
+    "missing",
 ]
 
 NO_PICTURE_STATES: frozenset[PictureState] = frozenset({"black", "frozen", "missing"})

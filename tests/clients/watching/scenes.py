@@ -23,7 +23,7 @@ def slots_named(names="ABC", size_wh=SIZE_WH):
 
 
 def scene(taken="", size_wh=SIZE_WH):
-    pixels = cv2.resize(_GROUND, SIZE_WH)
+    pixels = cv2.resize(_GROUND, SIZE_WH, interpolation=cv2.INTER_NEAREST)
     for name in taken:
         car = pixels[100:140, LEFTS[name] : LEFTS[name] + 60]
         car[:] = 230
