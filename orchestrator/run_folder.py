@@ -136,7 +136,7 @@ class RunFolder:
         return self.path / "slots" / f"{camera}.json"
 
     def views(self, camera: str) -> Path:
-        """Landmarks of the views in which its slots and masks were drawn."""
+        """Edges and landmarks of the views in which its slots and masks were drawn."""
         return self.path / "views" / camera
 
     def picture_file(self, camera: str) -> Path:

@@ -153,7 +153,7 @@ def test_a_board_s_student_checks_and_last_error(stored):
 def test_a_board_remembers_its_view(stored):
     board = Board(stored / "board")
     alignment = ViewAlignment.read(board.alignment_file)
-    assert alignment.views
+    assert alignment.tracker.views
     assert alignment.knows_any(read_slots(board.bundle.slots_file))
 
 

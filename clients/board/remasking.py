@@ -17,7 +17,6 @@ from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.config.masks import Corners
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import UnreadableFrameError, read_frame, size_wh_of
-from parkfed.media.landmarks import Landmarks
 from parkfed.media.view_tracker import Region
 from parkfed.progress import progress
 from parkfed.slots.picture import picture_beside
@@ -51,7 +50,7 @@ def _apply(board: Board, new: list[Corners]) -> None:
     if present := _present_frame(board, frames):
         follower = MaskFollower(board.settings.masks, board.mask_views)
         follower.apply(present)
-        _forget_landmarks(board, present, follower.region(size_wh_of(present.pixels)))
+        _take_out_of_slot_views(board, present, follower.region(size_wh_of(present.pixels)))
         _mask_frames(board.store, frames, follower.in_memory(new))
     shutil.rmtree(board.bundle.state / "runs", ignore_errors=True)  # a run holds copies of labels
     picture_beside(board.bundle.slots_file).unlink(missing_ok=True)
@@ -70,11 +69,11 @@ def _present_frame(board: Board, newest_first: Sequence[Path]) -> Frame | None:
     return None
 
 
-def _forget_landmarks(board: Board, present: Frame, private: Region) -> None:
+def _take_out_of_slot_views(board: Board, present: Frame, private: Region) -> None:
     if board.alignment_file.exists():
         alignment = ViewAlignment.read(board.alignment_file, board.store.clock.now)
-        alignment.locate(Landmarks.of(present.pixels))
-        alignment.forget(private)
+        alignment.locate(present.pixels)
+        alignment.tracker.forget(private)
         alignment.write(board.alignment_file)
 
 

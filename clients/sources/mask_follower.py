@@ -18,6 +18,7 @@ from parkfed.clients.sources.masks import Polygon, black_out, checked_masks, mas
 from parkfed.clients.sources.source import Frame, Gap, Source
 from parkfed.config.masks import Corners
 from parkfed.errors import ParkfedError
+from parkfed.media.edges import SIZE_WH
 from parkfed.media.frames import size_wh_of
 from parkfed.media.landmarks import largest_shift
 from parkfed.media.view_tracker import Features, Placement, Region, ViewTracker
@@ -33,6 +34,7 @@ _SECONDS_BETWEEN_SAVES = 600
 _WITHHELD = "No picture is stored or sent, since the privacy masks cannot be placed: "
 _DAMAGED = f"{_WITHHELD}the picture is damaged."
 _FEATURELESS = f"{_WITHHELD}too little can be seen."
+_COVERED = f"{_WITHHELD}they leave too little of the view to recognise. Make them smaller."
 _STRANGE = (
     f"{_WITHHELD}the view is not recognised. If the camera was turned, turn it back, or redraw "
     "them with `parkfed masks`."
@@ -85,6 +87,7 @@ class MaskFollower:
         if new := [mask for mask in wanted if all(mask not in g.masks for g in self._groups)]:
             self._groups.append(_Group(hashlib.sha256(repr(new).encode()).hexdigest()[:16], new))
         self._has_new = bool(new)
+        self._is_unscrubbed = len(self._groups) > 1  # older views may show a newer mask's area
         self._saved = -math.inf
         self._is_unsaved = False
 
@@ -101,16 +104,10 @@ class MaskFollower:
             return MaskedFrame(frame)
         features = Features(frame.pixels)
         was_proven = all(group.tracker.is_proven for group in self._groups)
-        # A damaged frame may hold parts of two views.
-        located = (
-            [] if frame.is_damaged else [g for g in self._groups if g.tracker.locate(features)]
-        )
+        groups = [] if frame.is_damaged else self._groups  # it may hold parts of two views
+        located = [group for group in groups if group.tracker.locate(features, trusting=True)]
         region = self.region(size_wh_of(frame.pixels))
-        doubt = None
-        if len(located) < len(self._groups):
-            doubt = (
-                _DAMAGED if frame.is_damaged else _STRANGE if features.is_distinct else _FEATURELESS
-            )
+        doubt = None if len(located) == len(self._groups) else self._doubt(frame, features)
         if located:
             self._learn(located, features, region, is_first=not was_proven, is_sure=not doubt)
         is_turned = any(largest_shift(g.tracker.placement.aim) > _TURN for g in self._groups)
@@ -128,6 +125,14 @@ class MaskFollower:
         for file in set(folder.glob("*.safetensors")) - set(files):
             file.unlink()
 
+    def _doubt(self, frame: Frame, features: Features) -> str:
+        if frame.is_damaged:
+            return _DAMAGED
+        if not features.is_distinct:
+            return _FEATURELESS
+        is_covered = features.edges.without(self.region(SIZE_WH)).is_featureless
+        return _COVERED if is_covered else _STRANGE
+
     def _learn(
         self,
         located: list[_Group],
@@ -138,11 +143,13 @@ class MaskFollower:
         is_sure: bool,
     ) -> None:
         for tracker in (group.tracker for group in located):
-            if self._has_new:
+            if is_sure and self._is_unscrubbed:
                 tracker.forget(region)
+                self._is_unsaved = True
             if tracker.wants_view and (is_sure or not tracker.views):
                 tracker.learn(frame, region)
                 self._is_unsaved = True
+        self._is_unscrubbed &= not is_sure
         is_proven = is_first and all(group.tracker.is_proven for group in self._groups)
         is_due = self._is_unsaved and time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES
         if self._folder and (self._has_new or is_proven or is_due):

@@ -1,4 +1,4 @@
-"""Keeps a camera's slots on the ground when it is turned, by the landmarks of earlier views."""
+"""Keeps a camera's slots on the ground when it is turned, by matching it with earlier views."""
 
 import hashlib
 import logging
@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
@@ -24,8 +24,8 @@ from parkfed.media.frames import (
     resize,
     size_wh_of,
 )
-from parkfed.media.landmarks import STILL, Homography, Landmarks, moved, shifts
-from parkfed.media.view_tracker import Region, warped, widened
+from parkfed.media.landmarks import STILL, Homography, moved, shifts
+from parkfed.media.view_tracker import Features, ViewTracker
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import check_format_version
 from parkfed.storage.tensor_files import read_tensors, write_tensors
@@ -33,30 +33,22 @@ from parkfed.weights import prefixed, under
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
-_MAX_VIEWS = 8
+FORMAT_VERSION = 2
 _FRAMES_TO_REMEMBER = 3
-_WELL_KNOWN = 100  # matched points
 _SECONDS_BETWEEN_CHECKS = 5
-_SECONDS_BETWEEN_VIEWS = 600
+_SECONDS_BETWEEN_SAVES = 600
 _SECONDS_UNTIL_LOST = 86400  # by then every light has come round
 _EDGES_WH = (160, 120)
 _SAME_EDGES = 0.8  # a correlation, which a shift by a hundredth of the frame takes far lower
+_GRID_XY = np.mgrid[0.1:1:0.2, 0.1:1:0.2].reshape(2, -1).T.astype(np.float32)
 
 Clock = Callable[[], float]
 
 
 class _Note(BaseModel):
     format_version: int = FORMAT_VERSION
-    views: int
     last_turned: float
     is_proven: bool
-
-
-@dataclass(frozen=True)
-class _View:
-    landmarks: Landmarks
-    aim: Homography
 
 
 @dataclass
@@ -64,48 +56,23 @@ class ViewAlignment:
     """An aim maps the camera's first view to a later one."""
 
     aim: Homography = field(default_factory=STILL.copy)
+    """It ignores a slight shift."""
     last_turned: float = 0
     """By `clock`."""
     drawn_at: dict[str, Homography] = field(default_factory=dict)
     """The aim when each slot's outline was first seen, by a digest of that outline."""
-    views: list[_View] = field(default_factory=list)
-    """Oldest first."""
-    is_proven: bool = False
-    """Whether a view has ever been found again. One of noise, or of too little, never is."""
+    tracker: ViewTracker = field(default_factory=ViewTracker)
     clock: Clock = time.time
 
-    def locate(self, landmarks: Landmarks) -> int:
-        """Update the aim. Returns how many points it rests on, which is 0 in a strange view."""
-        matches = []
-        for view in self.views:
-            if match := view.landmarks.find_in(landmarks):
-                matches.append((view, match))
-                if match.points >= _WELL_KNOWN:
-                    break  # errors add up from view to view, so the oldest good match is best
-        if not matches:
-            return 0
-        view, match = max(matches, key=lambda each: each[1].points)
-        aim, self.is_proven = match.motion @ view.aim, True
-        if shifts(aim @ np.linalg.inv(self.aim), landmarks.points_xy):
-            self.aim, self.last_turned = aim, self.clock()
-        return match.points
-
-    def learn(self, landmarks: Landmarks, known_points: int) -> bool:
-        """Keep a first view, and those that a change of light or season makes unfamiliar."""
-        if not self.is_proven and len(landmarks) >= _WELL_KNOWN:
-            self.views = [_View(landmarks, self.aim)]
-        elif 0 < known_points < _WELL_KNOWN:
-            self.views.append(_View(landmarks, self.aim))
-            del self.views[1 : 1 - _MAX_VIEWS]
-        else:
+    def locate(self, pixels: Pixels) -> bool:
+        """Update the aim, and learn the view if its light is new. Returns whether it is known."""
+        if not self.tracker.locate(frame := Features(pixels)):
             return False
+        if self.tracker.wants_view:
+            self.tracker.learn(frame)
+        if shifts((aim := self.tracker.placement.aim) @ np.linalg.inv(self.aim), _GRID_XY):
+            self.aim, self.last_turned = aim if shifts(aim, _GRID_XY) else STILL, self.clock()
         return True
-
-    def forget(self, private: Region) -> None:
-        """Take a part of the present view out of every view."""
-        for number, view in enumerate(self.views):
-            region = widened(warped(private, view.aim @ np.linalg.inv(self.aim)))
-            self.views[number] = replace(view, landmarks=view.landmarks.without(region))
 
     def knows_any(self, slots: Slots) -> bool:
         return not self.drawn_at.keys().isdisjoint(map(_digest, slots.outlines.values()))
@@ -122,10 +89,8 @@ class ViewAlignment:
         return replace(drawn, outlines=outlines)
 
     def write(self, file: Path) -> None:
-        tensors = {"aim": self.aim, **prefixed("drawn", self.drawn_at)}
-        for number, view in enumerate(self.views):
-            tensors |= prefixed(str(number), vars(view.landmarks) | {"aim": view.aim})
-        note = _Note(views=len(self.views), last_turned=self.last_turned, is_proven=self.is_proven)
+        tensors = {"aim": self.aim, **prefixed("drawn", self.drawn_at), **self.tracker.tensors()}
+        note = _Note(last_turned=self.last_turned, is_proven=self.tracker.is_proven)
         write_tensors(file, tensors, note.model_dump_json())
 
     @classmethod
@@ -142,9 +107,8 @@ class ViewAlignment:
         tensors, text = read_tensors(file)
         note = _Note.model_validate_json(text)
         check_format_version(note.format_version, FORMAT_VERSION, file)
-        parts: list[dict[str, Any]] = [under(str(n), tensors) for n in range(note.views)]
-        views = [_View(Landmarks(p["points_xy"], p["descriptors"]), p["aim"]) for p in parts]
-        return cls(tensors["aim"], note.last_turned, under("drawn", tensors), views, note.is_proven)
+        tracker = ViewTracker.of(tensors, is_proven=note.is_proven)
+        return cls(tensors["aim"], note.last_turned, under("drawn", tensors), tracker)
 
 
 def _digest(outline: Floats) -> str:
@@ -161,18 +125,13 @@ def alignment_file_of(slots: Slots, folder: Path) -> Path:
 
 def remember_view(slots: Slots, frames: Sequence[Path], folder: Path) -> None:
     """Note that new outlines fit these frames, so that a later turn of the camera is found."""
-    views = []
+    alignment = ViewAlignment.read(file := alignment_file_of(slots, folder))
     for frame in evenly_spaced(frames, _FRAMES_TO_REMEMBER + 2)[1:-1] or frames:
         with suppress(UnreadableFrameError):
-            pixels = read_frame(frame)
-            views.append(Landmarks.of(pixels))
-    if max(map(len, views), default=0) < _WELL_KNOWN:
-        return
-    alignment = ViewAlignment.read(file := alignment_file_of(slots, folder))
-    for landmarks in sorted(views, key=len, reverse=True):
-        alignment.learn(landmarks, alignment.locate(landmarks))
-    alignment.place(slots, size_wh_of(pixels))
-    alignment.write(file)
+            if alignment.locate(pixels := read_frame(frame)):
+                alignment.place(slots, size_wh_of(pixels))
+    if alignment.drawn_at:
+        alignment.write(file)
 
 
 class SlotFollower:
@@ -184,7 +143,7 @@ class SlotFollower:
         self._drawn: Slots | None = None
         self._followed: Slots | None = None
         self._edges = np.zeros(math.prod(_EDGES_WH), np.float32)
-        self._since_check = self._since_view = math.inf
+        self._since_check = self._since_save = math.inf
         self._seconds_unrecognised: float | None = None
 
     def follow(self, drawn: Slots, pixels: Pixels, cells: Pixels, seconds_passed: float) -> Slots:
@@ -211,8 +170,8 @@ class SlotFollower:
 
     @property
     def is_recognised(self) -> bool:
-        """Whether the latest view that it checked showed landmarks that it knows."""
-        return self._alignment.is_proven and self._seconds_unrecognised is None
+        """Whether the latest view that it checked is one that it knows."""
+        return self._alignment.tracker.is_proven and self._seconds_unrecognised is None
 
     @property
     def _is_lost(self) -> bool:
@@ -221,11 +180,11 @@ class SlotFollower:
     def _start_afresh(self) -> None:
         before = self._alignment
         self._alignment = ViewAlignment(last_turned=before.last_turned, clock=before.clock)
-        self._since_view, self._seconds_unrecognised = math.inf, None
+        self._since_save, self._seconds_unrecognised = math.inf, None
 
     def _let_pass(self, seconds: float) -> None:
         self._since_check += seconds
-        self._since_view += seconds
+        self._since_save += seconds
         if self._seconds_unrecognised is not None and not self._is_lost:
             self._seconds_unrecognised += seconds
             if self._is_lost:
@@ -239,21 +198,19 @@ class SlotFollower:
         return bool(_edges_of(cells) @ self._edges < _SAME_EDGES)
 
     def _check(self, pixels: Pixels, cells: Pixels) -> bool:
-        """Returns whether the alignment has changed."""
+        """Returns whether the alignment has changed enough to be saved."""
         self._edges, self._since_check = _edges_of(cells), 0
-        alignment, landmarks = self._alignment, Landmarks.of(pixels)
-        aim, was_proven = alignment.aim, alignment.is_proven
-        known_points = alignment.locate(landmarks)
-        is_recognised = known_points or not alignment.is_proven
+        alignment, tracker = self._alignment, self._alignment.tracker
+        aim, was_proven, had_views = alignment.aim, tracker.is_proven, bool(tracker.views)
+        is_recognised = alignment.locate(pixels)
         self._seconds_unrecognised = None if is_recognised else self._seconds_unrecognised or 0
         if has_turned := alignment.aim is not aim:
             log.warning("The camera has been turned. Its slots follow.")
-        if self._since_view >= _SECONDS_BETWEEN_VIEWS and alignment.learn(landmarks, known_points):
-            self._since_view = 0
-            return True
-        return has_turned or alignment.is_proven != was_proven
+        is_due = self._since_save >= _SECONDS_BETWEEN_SAVES or not had_views
+        return has_turned or tracker.is_proven != was_proven or (tracker.wants_view and is_due)
 
     def _save(self) -> None:
+        self._since_save = 0
         try:
             if self._file:
                 self._alignment.write(self._file)

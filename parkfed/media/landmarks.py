@@ -29,11 +29,8 @@ _CORNERS_XY = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 @dataclass(frozen=True)
 class Match:
     motion: Homography
-    """A slight shift counts as none."""
-    points: int
-    exact_motion: Homography
     error: float
-    """How far off `exact_motion` may be anywhere in the frame, as a share of its size."""
+    """How far off that may be anywhere in the frame, as a share of its size."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,7 @@ class Landmarks:
         motion = np.asarray(motion, np.float32)
         if min(spread(found), spread(moved(found, motion))) < _MIN_SPREAD:
             return None
-        error = _error(motion, found, after[agrees.ravel() > 0])
-        return Match(motion if shifts(motion, found) else STILL, len(found), motion, error)
+        return Match(motion, _error(motion, found, after[agrees.ravel() > 0]))
 
 
 def moved(points_xy: Floats, motion: Homography) -> Floats:

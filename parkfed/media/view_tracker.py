@@ -23,6 +23,11 @@ _MAX_ERROR = 0.2
 _VIEWS_TO_CONFIRM = 2
 _FRAMES_BETWEEN_SEARCHES = 10  # while a strange view stays as it is
 _REACH_OF_FEATURES = 9  # pixels of `SIZE_WH`, across which one takes in its surroundings
+_WITH_LANDMARKS_ALONE: Weights = {  # what a view of an earlier release lacks
+    "edges": np.zeros((*SIZE_WH[::-1], 2), np.int8),
+    "error": np.zeros(1),
+    "uses": np.zeros(1, int),
+}
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class _View:
     uses: int = 0
 
     def forget(self, region: Region) -> None:
-        wider = widened(region)
+        wider = _widened(region)
         self.edges, self.landmarks = self.edges.without(wider), self.landmarks.without(wider)
 
 
@@ -85,21 +90,26 @@ class ViewTracker:
     _strange: Edges | None = None
     _frames_to_search: int = 0
 
-    def locate(self, frame: Features) -> bool:
-        """Returns whether `placement` is now this frame's."""
+    def locate(self, frame: Features, *, trusting: bool = False) -> bool:
+        """Returns whether `placement` is now this frame's.
+
+        A first view is proven once it is found again or, with `trusting`, if it is distinct.
+        """
         self.wants_view = False
         if placement := self._find(frame):
             self.placement, self.is_proven, self._strange = placement, True, None
         elif not self.is_proven:
-            self.views, self.wants_view = [], not frame.edges.is_featureless
-            self.is_proven = self.wants_view and frame.is_distinct
+            if not frame.edges.is_featureless:
+                self.views, self.wants_view = [], True
+                self.is_proven = trusting and frame.is_distinct
             return True
         return placement is not None
 
-    def learn(self, frame: Features, private: Region) -> None:
+    def learn(self, frame: Features, private: Region | None = None) -> None:
         """Keep the frame just located, since its light or aim is new, without its private part."""
         view = _View(frame.edges, frame.landmarks, self.placement)
-        view.forget(private)
+        if private is not None:
+            view.forget(private)
         if len(self.views) >= _MAX_VIEWS:
             later = (each for each in self.views if each.placement.error)
             self.views.remove(min(later, key=lambda each: each.uses))
@@ -135,7 +145,7 @@ class ViewTracker:
         """By landmarks, which reach further. Edges that were partly found stand if they agree."""
         views = [view for view, _ in partly[:_VIEWS_TO_CONFIRM]] or self.views
         found = [
-            (view, view.placement.then(match.exact_motion, match.error + _EDGE_ERROR))
+            (view, view.placement.then(match.motion, match.error + _EDGE_ERROR))
             for view in views
             if (match := view.landmarks.find_in(frame.landmarks))
         ]
@@ -162,9 +172,9 @@ class ViewTracker:
 
     @classmethod
     def of(cls, tensors: Weights, *, is_proven: bool) -> Self:
-        views = []
-        for number in range(sum(name.endswith("edges") for name in tensors)):
-            own: dict[str, Any] = under(str(number), tensors)
+        views: list[_View] = []
+        while stored := under(str(len(views)), tensors):
+            own: dict[str, Any] = _WITH_LANDMARKS_ALONE | stored
             landmarks = Landmarks(own["points_xy"], own["descriptors"])
             placement = Placement(own["aim"], own["error"].item())
             views.append(_View(Edges(own["edges"]), landmarks, placement, own["uses"].item()))
@@ -188,7 +198,7 @@ def warped(region: Region, motion: Homography) -> Region:
     return np.asarray(moved > 0)
 
 
-def widened(region: Region) -> Region:
+def _widened(region: Region) -> Region:
     """At `SIZE_WH`, with the places whose features take in a part of the region."""
     small = cv2.resize(region.astype(np.float32), SIZE_WH, interpolation=cv2.INTER_AREA)
     return np.asarray(cv2.dilate(small, np.ones((_REACH_OF_FEATURES,) * 2)) > 0)

@@ -10,6 +10,7 @@ from parkfed.clients.board.remasking import apply_new_masks
 from parkfed.clients.board.watch_loop import WatchLoop
 from parkfed.clients.sources.masks import black_out, mask_region
 from parkfed.clients.sources.source import Frame
+from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.commands.main import app
 from parkfed.media.frames import read_frame
 from parkfed.storage.files import digest
@@ -95,3 +96,13 @@ def test_in_a_strange_view_only_the_operator_gets_a_picture_until_they_confirm(
     run("--confirm")
     assert not WatchLoop(board)._see(Frame(strange, 3, "fourth")).fault
     assert board.store.count() == 2
+
+
+def test_a_new_mask_is_taken_out_of_the_slots_views(board_with):
+    board = board_with([], view())
+    (alignment := ViewAlignment()).locate(view(0.2))
+    alignment.write(board.alignment_file)
+    apply_new_masks(board_with([WINDOW]))
+    views = ViewAlignment.read(board.alignment_file).tracker.views
+    assert [each.edges.directions[72:120, 32:80].any() for each in views] == [True, False]
+    assert [each.edges.directions[72:120, 96:144].any() for each in views] == [False, True]

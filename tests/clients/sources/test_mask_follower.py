@@ -116,3 +116,8 @@ def test_a_source_s_masks_follow_and_give_a_gap_when_they_cannot(tmp_path):
     assert [window_pixels(frame.pixels) for frame in frames] == [0, 0]
     assert black_share(frames[1].pixels) < 0.15
     assert isinstance(gap, Gap)
+
+
+def test_masks_that_leave_nothing_to_recognise_say_so():
+    follower = following([((0, 0), (1, 0), (1, 0.95), (0, 0.95))])
+    assert "Make them smaller" in follower.apply(Frame(view(), 0)).doubt
