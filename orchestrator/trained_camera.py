@@ -40,7 +40,11 @@ class TrainedCamera:
         self, frames: Iterable[Path | str], min_score: float | None = None
     ) -> Iterator[FrameResult | UnreadableFrameError]:
         """One item for each frame, in order. `min_score` does not affect the slots."""
-        return map_frames(partial(self.analyser.look, min_score=min_score), map(Path, frames))
+        look = partial(self.analyser.look, min_score=min_score)
+        for result in map_frames(look, map(Path, frames)):
+            if isinstance(result, FrameResult) and result.refusal:
+                raise result.refusal
+            yield result
 
 
 def _slots_from(given: Path | None, own: Path) -> Slots | None:

@@ -1,6 +1,7 @@
 """A trained student with its thresholds and slots: from a frame to what users are told."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 from parkfed.config.recipe import StudentConfig
 from parkfed.detections import MIN_SCORE, Detections
 from parkfed.errors import ParkfedError
+from parkfed.media.anamorphic import has_same_shape, in_shape_of
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.picture_states import PictureState
 from parkfed.slots.glints import glints
-from parkfed.slots.outlines import Slots
+from parkfed.slots.outlines import Slots, UncertainScaleError
+from parkfed.slots.scale import hold_the_cars, settle_scale
 from parkfed.slots.view_reference import ViewReference
 from parkfed.slots.visibility import check_visibility
 from parkfed.student.predictor import Predictor
@@ -22,6 +25,7 @@ from parkfed.student.predictor import Predictor
 log = logging.getLogger(__name__)
 
 _OUTSIDE = "Slots outside the picture: {}. Turn the camera back, or remove them."
+_ANOTHER_VIEW = "This {}x{} frame does not seem to show the whole view that was trained on."
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class FrameResult:
     """Of the vehicles that can be seen. None with a useless student, or an unusable picture."""
     fault: str | None = None
     """Why slots are unknown, where the picture's state does not say."""
+    refusal: UncertainScaleError | None = None
+    """Set if the fault lies in the slot file, so that no frame's slots can be trusted."""
 
     def to_json(self) -> dict[str, Any]:
         rows = zip(self.boxes.xyxy.astype(float).round(1).tolist(), self.boxes.scores, strict=True)
@@ -85,47 +91,82 @@ class FrameAnalyser:
     def look(self, pixels: Pixels, min_score: float | None = None) -> FrameResult:
         """`min_score` does not affect the slots. Threads may share an analyser."""
         min_score = self.config.min_score if min_score is None else min_score
-        slots, names = self.slots, self.predictor.card.class_names
-        found = self.predictor.detect(pixels, min(min_score, MIN_SCORE) if slots else min_score)
+        names, given_wh = self.predictor.card.class_names, size_wh_of(pixels)
+        pixels = self._in_trained_shape(pixels)
+        frame_wh = size_wh_of(pixels)
+        found = self.predictor.detect(
+            pixels, min(min_score, MIN_SCORE) if self.slots else min_score
+        )
         boxes = found.above(min_score)
 
-        frame_wh = size_wh_of(pixels)
-        is_inside, fault = self._slots_inside(slots, frame_wh)
+        slots, error = self._placed_slots(
+            given_wh, frame_wh, lambda: found.above(self.config.min_score)
+        )
+        is_inside = _lie_inside(slots, frame_wh)
+        fault = None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
         bounds = slots.bounds(frame_wh) if slots and is_inside.any() else Detections.of()
         visibility = check_visibility(pixels, bounds, self.reference, found)
         is_answered = visibility.is_usable and not self.problem
-        states: dict[str, bool | None] = dict.fromkeys(slots.outlines if slots else ())
+        states: dict[str, bool | None] = dict.fromkeys(self.slots.outlines if self.slots else ())
         if slots and len(bounds) and is_answered:
             taken = self._occupancy(slots, found.above(MIN_SCORE), pixels)
             states |= {
                 name: taken[name] for name in compress(taken, is_inside & ~visibility.hidden)
             }
         return FrameResult(
-            boxes,
+            boxes.scaled(*np.divide(given_wh, frame_wh)),
             labels=[names[index] for index in boxes.class_ids] if len(names) > 1 else None,
-            slots=states if slots else None,
+            slots=states if self.slots else None,
             picture_state=visibility.picture_state,
             count=len(boxes) if is_answered else None,
-            fault=self.problem or fault,
+            fault=self.problem or (str(error) if error else fault),
+            refusal=error if isinstance(error, UncertainScaleError) else None,
         )
 
-    def _slots_inside(
-        self, slots: Slots | None, frame_wh: tuple[int, int]
-    ) -> tuple[NDArray[np.bool_], str | None]:
-        """Whether each slot lies in a frame of this size, and why any does not."""
-        if not slots:
-            return np.zeros(0, bool), None
+    def _in_trained_shape(self, pixels: Pixels) -> Pixels:
+        """A sub-stream may squeeze the view, and the student has seen no squeezed cars."""
+        if self.reference:
+            return in_shape_of(pixels, self.reference.size_wh, self.reference.is_view_of)
+        drawn_wh = self.slots.size_wh if self.slots else None
+        return in_shape_of(pixels, drawn_wh, None) if drawn_wh else pixels
+
+    def _placed_slots(
+        self,
+        given_wh: tuple[int, int],
+        frame_wh: tuple[int, int],
+        find_cars: Callable[[], Detections],
+    ) -> tuple[Slots | None, ParkfedError | None]:
+        """For a frame that came at `given_wh` and is now `frame_wh`, or why they do not fit."""
+        if not (slots := self.slots):
+            return None, None
         try:
-            is_inside = np.abs(slots.centres_xy(frame_wh) / frame_wh - 0.5).max(axis=1) <= 0.5
+            is_drawn_as_given = has_same_shape(slots.size_wh or given_wh, given_wh)
+            is_cropped = self.reference and not has_same_shape(self.reference.size_wh, frame_wh)
+            if is_cropped and not (slots.size_wh and is_drawn_as_given):
+                raise ParkfedError(_ANOTHER_VIEW.format(*given_wh))
+            if is_drawn_as_given:
+                back = np.divide(given_wh, frame_wh)
+                slots = settle_scale(slots, given_wh, lambda: find_cars().scaled(*back))
+                if frame_wh != given_wh:
+                    slots = slots.sized_for(given_wh).stretched_to(frame_wh)
+            else:
+                slots = settle_scale(slots, frame_wh, find_cars)
+                if not self.reference and not hold_the_cars(slots, frame_wh, find_cars()):
+                    raise ParkfedError(_ANOTHER_VIEW.format(*given_wh))
+            return slots.sized_for(frame_wh), None
         except ParkfedError as error:  # its boxes are still right
-            if frame_wh not in self._warned_sizes:
-                self._warned_sizes.add(frame_wh)
+            if given_wh not in self._warned_sizes and not isinstance(error, UncertainScaleError):
+                self._warned_sizes.add(given_wh)
                 log.warning("The slots of such frames are unknown. %s", error)
-            return np.zeros(len(slots.outlines), bool), str(error)
-        return is_inside, None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
+            return None, error
 
     def _occupancy(self, slots: Slots, boxes: Detections, pixels: Pixels) -> dict[str, bool]:
         frame_wh = size_wh_of(pixels)
         taken = slots.occupancy(boxes, frame_wh, self.config)
         regions = zip(taken, slots.bounds(frame_wh).xyxy, strict=True)
         return {name: taken[name] or glints(pixels, xyxy) for name, xyxy in regions}
+
+
+def _lie_inside(slots: Slots | None, frame_wh: tuple[int, int]) -> NDArray[np.bool_]:
+    centres_xy = slots.centres_xy(frame_wh) if slots else np.zeros((0, 2), np.float32)
+    return np.asarray(np.abs(centres_xy / frame_wh - 0.5).max(axis=1) <= 0.5)

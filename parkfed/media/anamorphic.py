@@ -37,4 +37,4 @@ def in_shape_of(
     )
     if is_same_view:
         return stretched if is_same_view(stretched) else pixels
-    return stretched if is_squeezed_size(size_wh) or is_squeezed_size(shape_wh) else pixels
+    return stretched if is_squeezed_size(size_wh) and not is_squeezed_size(shape_wh) else pixels

@@ -25,6 +25,7 @@ _LEAST_IOU = 0.1
 _OFF_CENTRE = 0.4  # in a car's sizes
 _MARGIN = 2.0
 _LEAST_SHARE_OF_CARS = 0.4
+_MOST = 0.6
 _CHANCE = 1.5  # among so many sizes, one will put some slot on a single car
 
 
@@ -65,6 +66,11 @@ def settle_scale(
         refusal = _refusal(slots, cause)
         raise refusal if theirs > _CHANCE else ParkfedError(str(refusal))
     return sized if ours > _MARGIN * max(theirs, _CHANCE) else slots
+
+
+def hold_the_cars(slots: Slots, frame_wh: tuple[int, int], cars: Detections) -> bool:
+    """Whether most of the cars sit in slots, as they would not in a crop of the view."""
+    return _cars_in(slots.bounds(frame_wh), cars) >= _MOST * len(cars)
 
 
 def _other_sizes(
