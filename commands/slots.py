@@ -34,6 +34,7 @@ def slots(
     from parkfed.clients.watching.alignment import remember_view
     from parkfed.commands.footage import frames_in, training_frames
     from parkfed.commands.views import views_folder
+    from parkfed.media.frames import is_litter
     from parkfed.orchestrator.run_folder import RunFolder
     from parkfed.orchestrator.trained_camera import TrainedCamera
     from parkfed.progress import console, print_line
@@ -58,7 +59,7 @@ def slots(
         return board.in_this_view(read_slots(file)) if board else read_slots(file)
 
     if redraw:
-        slot_picture.write_picture(out, drawn_in(out), pictures)
+        slot_picture.redraw(out, drawn_in(out), pictures)
     else:
         slot_picture.check_writable(out, overwrite=overwrite)
         if outlines:
@@ -75,6 +76,7 @@ def slots(
         remember_view(read_slots(out), pictures, views_folder(folder, camera))
     picture = slot_picture.picture_beside(out)
     console.print(f"Check the slots in {picture}, and correct them in {out}.", soft_wrap=True)
-    if any(picture.resolve().parent == each.resolve().parent for each in pictures):
+    is_among_frames = any(picture.resolve().parent == each.resolve().parent for each in pictures)
+    if is_among_frames and not is_litter(Path(picture.name)):
         console.print("Then move the picture away, or it will be taken for a frame.")
     print_line(str(out))

@@ -20,7 +20,7 @@ from parkfed.media.frames import (
     resize,
     size_wh_of,
 )
-from parkfed.slots.files import write_slots
+from parkfed.slots.files import read_slots, write_slots
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
 
@@ -46,11 +46,24 @@ def write_with_picture(
 ) -> None:
     """The picture is `picture_beside(path)`, drawn on one of the frames."""
     check_writable(path, overwrite=overwrite)
-    write_picture(path, slots, frames)
+    _write_picture(path, slots, frames)
     write_slots(path, slots)
 
 
-def write_picture(path: Path, slots: Slots, frames: Sequence[Path]) -> None:
+def redraw(path: Path, placed: Slots, frames: Sequence[Path]) -> None:
+    """`placed` are the file's slots where they now lie.
+
+    If a turn of the camera has moved them, the file follows, to keep the picture's coordinates.
+    """
+    _write_picture(path, placed, frames)
+    if placed.size_wh and path.suffix.lower() == ".json":
+        written = read_slots(path).outlines_in(placed.size_wh)
+        now = placed.outlines_in(placed.size_wh)
+        if not all(np.allclose(now[name], written[name]) for name in now):
+            write_slots(path, placed)
+
+
+def _write_picture(path: Path, slots: Slots, frames: Sequence[Path]) -> None:
     picture = draw_slots(read_frame(_clearest(frames)), slots)
     write_atomically(picture_beside(path), encode_jpeg(picture))
 

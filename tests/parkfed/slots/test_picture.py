@@ -4,9 +4,9 @@ import pytest
 from parkfed.errors import ParkfedError
 from parkfed.media.drawing import STUDENT_COLOUR
 from parkfed.media.frames import encode_jpeg, read_frame
-from parkfed.slots.files import read_slots
+from parkfed.slots.files import read_slots, write_slots
 from parkfed.slots.outlines import Slots
-from parkfed.slots.picture import draw_slots, write_with_picture
+from parkfed.slots.picture import draw_slots, redraw, write_with_picture
 
 SLOTS = Slots({"A1": np.float32([[10, 10], [30, 10], [30, 30], [10, 30]])}, (100, 50))
 
@@ -50,6 +50,16 @@ def test_nothing_is_overwritten_unasked(frames, tmp_path, existing):
     assert (tmp_path / existing).read_bytes() == b"mine"
     write_with_picture(tmp_path / "slots.json", SLOTS, frames, overwrite=True)
     assert (tmp_path / existing).read_bytes() != b"mine"
+
+
+def test_after_a_turn_the_file_follows_its_picture(frames, tmp_path):
+    file = tmp_path / "slots.json"
+    write_slots(file, SLOTS)
+    file.write_text(typed := file.read_text() + "\n\n")
+    redraw(file, SLOTS, frames)
+    assert file.read_text() == typed
+    redraw(file, Slots({"A1": SLOTS.outlines["A1"] + 5}, SLOTS.size_wh), frames)
+    assert read_slots(file).outlines["A1"][0].tolist() == [15, 15]
 
 
 def test_a_name_that_could_not_be_read_back_is_refused(frames, tmp_path):
