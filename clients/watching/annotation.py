@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from parkfed.clients.watching.observation import Observation
 from parkfed.media.drawing import Colour, draw_boxes, draw_caption
-from parkfed.media.frames import Pixels, size_wh_of
+from parkfed.media.frames import Pixels
 from parkfed.protocol.reports import SlotState
 from parkfed.slots.outlines import Slots
 
@@ -23,10 +23,9 @@ def annotate(pixels: Pixels, observation: Observation, slots: Slots | None) -> P
     image = Image.fromarray(pixels)
     if slots:
         pen = ImageDraw.Draw(image, "RGBA")
-        scale = np.divide(image.size, slots.size_wh or size_wh_of(pixels))
-        for name, outline in slots.outlines.items():
+        for name, outline in slots.stretched_to(image.size).outlines.items():
             colour = SLOT_COLOURS[observation.slots.get(name, "unknown")]
-            corners = [(x, y) for x, y in (outline * scale).tolist()]
+            corners = [(x, y) for x, y in outline.tolist()]
             pen.polygon(corners, fill=(*colour, _SLOT_OPACITY))
             pen.line([*corners, corners[0]], colour, width=max(2, image.width // 480))
     if observation.result:

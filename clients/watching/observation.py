@@ -23,6 +23,8 @@ class Observation:
     """The file that it came from, within a folder."""
     fault: str | None = None
     """Why the picture is missing, slots do not fit it, or the student is useless."""
+    is_fit_to_store: bool = False
+    """Whether the frame is a sound one to learn from, be it live or not."""
 
     @property
     def free(self) -> int | None:

@@ -17,6 +17,7 @@ from parkfed.clients.watching.observation import Observation
 from parkfed.config.watch import DISCOVERY_PREFIX
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import Pixels, encode_jpeg, size_wh_of
+from parkfed.progress import print_line
 from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
 
@@ -106,4 +107,4 @@ class Outputs(ExitStack):
             picture = annotate(pixels, observation, slots)
             for writer in self._writers:
                 writer.write(picture)
-        print(json.dumps(observation.to_json()), flush=True)
+        print_line(json.dumps(observation.to_json()))

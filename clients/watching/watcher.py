@@ -5,7 +5,10 @@ import time
 from collections import deque
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from parkfed.analyser import FrameAnalyser, FrameResult
 from parkfed.clients.sources.source import Frame, Gap
@@ -16,11 +19,17 @@ from parkfed.clients.watching.freezing import FreezeDetector
 from parkfed.clients.watching.observation import Observation
 from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
+from parkfed.media.anamorphic import has_same_shape
 from parkfed.media.frames import Pixels, size_wh_of
+from parkfed.media.landmarks import STILL
 from parkfed.picture_states import PictureState
 from parkfed.protocol.reports import SlotState
 from parkfed.slots.outlines import Slots
+from parkfed.slots.scale import settle_scale
 from parkfed.slots.visibility import check_visibility
+
+_STALE = "The picture is old, so it says nothing of now. If it is new, set its writer's clock."
+_MOVED = "The camera does not show its usual view. Clear the lens, turn it back, or train again."
 
 
 class ChangeGatedAnalyser:
@@ -30,7 +39,7 @@ class ChangeGatedAnalyser:
         self, config: WatchConfig, analyser: FrameAnalyser, follower: SlotFollower
     ) -> None:
         self.analyser = copy(analyser)
-        self._drawn, self._follower = analyser.slots, follower
+        self._drawn, self._reference, self._follower = analyser.slots, analyser.reference, follower
         self._refresh = config.refresh
         self._change = ChangeDetector()
         self._latest: FrameResult | None = None
@@ -50,6 +59,7 @@ class ChangeGatedAnalyser:
             return self._latest, False
         self._change.keep(cells)
         self.analyser.slots, fault = self._slots_in(pixels, cells)
+        self.analyser.reference = None if self._has_followed_a_turn(pixels) else self._reference
         result = self.analyser.look(pixels)
         self._latest, self._age = replace(result, fault=result.fault or fault), 0
         return self._latest, True
@@ -58,11 +68,21 @@ class ChangeGatedAnalyser:
         """Where they lie in this frame, or else why they do not."""
         if not self._drawn:
             return None, None
+        frame_wh, analyser = size_wh_of(pixels), self.analyser
+        find_cars = partial(analyser.predictor.detect, pixels, analyser.config.min_score)
         try:
-            self._drawn = self._drawn.sized_for(size_wh_of(pixels))
+            self._drawn = settle_scale(self._drawn, frame_wh, find_cars)
+            if self._drawn.size_wh and not has_same_shape(self._drawn.size_wh, frame_wh):
+                return self._drawn, None  # the analyser tells a squeezed view from a cropped one
             return self._follower.follow(self._drawn, pixels, cells, self._age), None
         except ParkfedError as error:
             return None, str(error)
+
+    def _has_followed_a_turn(self, pixels: Pixels) -> bool:
+        """The slots are then in place, though the student knows the view from before the turn."""
+        if not self._follower.is_recognised or np.array_equal(self._follower.aim, STILL):
+            return False
+        return check_visibility(pixels, reference=self._reference).picture_state == "moved"
 
 
 class Watcher:
@@ -101,7 +121,16 @@ class Watcher:
         self._time = item.time
         if isinstance(item, Gap):
             return replace(self._unknown("missing", passed), fault=item.reason)
-        return replace(self._see_frame(item, passed), frame=item.name)
+        if item.is_stale:
+            return self._see_stale_frame(item, passed)
+        observation = self._see_frame(item, passed)
+        is_fit = self._is_fit_to_store(observation.picture_state)
+        return replace(observation, frame=item.name, is_fit_to_store=is_fit)
+
+    def _see_stale_frame(self, frame: Frame, passed: float) -> Observation:
+        is_fit = check_visibility(frame.pixels).picture_state == "ok"
+        observation = self._unknown("missing", passed)
+        return replace(observation, frame=frame.name, fault=_STALE, is_fit_to_store=is_fit)
 
     def _see_frame(self, frame: Frame, passed: float) -> Observation:
         if frame.is_damaged:  # the decoder does not say where, and fills it in from older frames
@@ -123,7 +152,14 @@ class Watcher:
             self._seconds_blind = 0
             slots = {name: self._states.slot(name) for name in self._slot_names()}
             observation = Observation(frame.time, result.picture_state, self._states.count, slots)
-        return replace(observation, result=result, computed=computed, fault=result.fault)
+        fault = result.fault or (_MOVED if result.picture_state == "moved" else None)
+        return replace(observation, result=result, computed=computed, fault=fault)
+
+    def _is_fit_to_store(self, state: PictureState) -> bool:
+        """A camera that was given another view on purpose must be able to learn it."""
+        if state == "moved":
+            return self._follower.is_recognised or not self._slot_names()
+        return state == "ok"
 
     def _gated_analyser_of(self, analyser: FrameAnalyser | None) -> ChangeGatedAnalyser | None:
         return ChangeGatedAnalyser(self._config, analyser, self._follower) if analyser else None

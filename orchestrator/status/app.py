@@ -20,18 +20,20 @@ from parkfed.orchestrator.status.records import Records
 from parkfed.orchestrator.status.views import Views
 
 
-def build_status_app(fleet: FleetFolder, records: Records, password: str | None) -> Starlette:
+def build_status_app(
+    fleet_folder: FleetFolder, records: Records, password: str | None
+) -> Starlette:
     """With no password, serve it on loopback only. With one, serve it over TLS."""
     if password == "":
         raise ParkfedError("The status page's password is empty. Give it one.")
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        deleting = asyncio.create_task(keep_deleting_unshared(fleet, records))
+        deleting = asyncio.create_task(keep_deleting_unshared(fleet_folder, records))
         yield
         deleting.cancel()
 
-    views = Views(fleet, records)
+    views = Views(fleet_folder, records)
     return Starlette(
         routes=[
             Route("/", views.fleet_page),

@@ -16,7 +16,7 @@ _CAMERA_GAUGES: dict[str, tuple[str, Callable[[CameraStatus], float | None]]] = 
         lambda c: c.last_heard.timestamp() if c.last_heard else None,
     ),
     "picture_ok": (
-        "Whether its picture is sound: not black, frozen or missing.",
+        "Whether its picture is sound: live, lit, and with nothing in the way.",
         lambda c: c.report.picture_state == "ok" if c.report and c.online else None,
     ),
     "free_spaces": ("Spaces seen to be free.", lambda c: c.spaces.free if c.spaces.known else None),

@@ -14,6 +14,8 @@ from parkfed.protocol.reports import CameraReport, Fault
 
 State = Literal["online", "offline", "never seen", "refused"]
 
+_HELD = "Rolled back. It takes no new student until `parkfed rollback BUNDLE --release`."
+
 
 class CameraStatus(BaseModel):
     name: str
@@ -23,9 +25,16 @@ class CameraStatus(BaseModel):
     last_round: LastRound | None
     left_out: str | None
     """Why it was left out of the latest round."""
+    notes: list[str]
+    """What holds for as long as the camera says so, such as why its student is useless."""
     last_error: Fault | None
     report: CameraReport | None
     """The latest. Unless the camera is online, its slots and its count are unknown."""
+
+    @property
+    def other_error(self) -> Fault | None:
+        """The last error, unless a note says the same."""
+        return None if self.last_error and self.last_error.text in self.notes else self.last_error
 
     @property
     def online(self) -> bool:
@@ -46,10 +55,10 @@ class Overview(BaseModel):
         return Spaces.of(state for report in reports for state in report.slots.values())
 
 
-def read_overview(fleet: FleetFolder, records: Records | None) -> Overview:
+def read_overview(fleet_folder: FleetFolder, records: Records | None) -> Overview:
     """There are no records until the fleet has been served."""
     latest, refusals = (records.latest(), records.refusals()) if records else ({}, {})
-    names, runs = sorted(fleet.cameras(), key=natural_key), recent_runs(fleet)
+    names, runs = sorted(fleet_folder.cameras(), key=natural_key), recent_runs(fleet_folder)
     return Overview(
         cameras=[_camera(name, latest.get(name), refusals.get(name), runs) for name in names],
         revoked={name: refusal for name, refusal in refusals.items() if name not in names},
@@ -61,6 +70,7 @@ def _camera(
     name: str, heard: Heard | None, refusal: Fault | None, runs: list[RunStatus]
 ) -> CameraStatus:
     report = believed(heard.report, online=heard.online) if heard else None
+    notes = _notes(report) if report and heard and heard.online else []
     return CameraStatus(
         name=name,
         state=_state(heard, refusal),
@@ -68,9 +78,14 @@ def _camera(
         spaces=Spaces.of(report.slots.values() if report else ()),
         last_round=last_round(name, runs),
         left_out=runs[0].left_out.get(name) if runs else None,
+        notes=notes,
         last_error=refusal or (report.last_error if report else None),
         report=report,
     )
+
+
+def _notes(report: CameraReport) -> list[str]:
+    return [note for note in (report.fault, _HELD if report.held else None) if note]
 
 
 def _state(heard: Heard | None, refusal: Fault | None) -> State:

@@ -41,9 +41,9 @@ class RunStatus(BaseModel):
         return self.rounds[-1].left_out if self.rounds else {}
 
 
-def recent_runs(fleet: FleetFolder) -> list[RunStatus]:
+def recent_runs(fleet_folder: FleetFolder) -> list[RunStatus]:
     """Newest first."""
-    return [_status(run) for run in reversed(fleet.runs()[-_RUNS_READ:])]
+    return [_status(run) for run in reversed(fleet_folder.runs()[-_RUNS_READ:])]
 
 
 def last_round(camera: str, runs: Iterable[RunStatus]) -> LastRound | None:

@@ -25,7 +25,7 @@ def _row(camera: CameraStatus, run: RunStatus | None, now: float) -> list[str]:
     state: str = camera.state
     if state == "offline" and camera.last_heard:
         state += f", seen {ago(camera.last_heard, now)}"
-    errors = [_fault(camera.last_error, now)] if camera.last_error else []
+    errors = camera.notes + ([_fault(camera.other_error, now)] if camera.other_error else [])
     errors += [f"Left out of the latest round: {camera.left_out}"] if camera.left_out else []
     agreement = percent(camera.report.agreement if camera.report else None)
     last = round_of(camera.last_round, run)
@@ -34,11 +34,13 @@ def _row(camera: CameraStatus, run: RunStatus | None, now: float) -> list[str]:
 
 def _free(camera: CameraStatus) -> str:
     spaces, report = camera.spaces, camera.report
+    is_spoiled = report and camera.online and report.picture_state != "ok"
+    trouble = f": picture {report.picture_state}" if report and is_spoiled else ""
     if spaces.known:
         unknown = f", {spaces.unknown} unknown" if spaces.unknown else ""
-        return f"{spaces.free} of {spaces.total}{unknown}"
-    if report and camera.online and report.picture_state != "ok":
-        return f"unknown: picture {report.picture_state}"
+        return f"{spaces.free} of {spaces.total}{unknown}{trouble}"
+    if trouble:
+        return f"unknown{trouble}"
     return "no slots" if camera.online and not spaces.total else "unknown"
 
 

@@ -40,15 +40,15 @@ _templates.globals.update(curve_chart=curve_chart, loss_curves=loss_curves, days
 
 @dataclass(frozen=True)
 class Views:
-    fleet: FleetFolder
+    fleet_folder: FleetFolder
     records: Records
 
     def fleet_page(self, request: Request) -> Response:
-        overview = read_overview(self.fleet, self.records)
+        overview = read_overview(self.fleet_folder, self.records)
         return self._page("fleet.html", request, _FLEET_SPANS, overview=overview)
 
     def camera_page(self, request: Request) -> Response:
-        name, overview = self._camera(request), read_overview(self.fleet, self.records)
+        name, overview = self._camera(request), read_overview(self.fleet_folder, self.records)
         return self._page(
             "camera.html",
             request,
@@ -59,23 +59,25 @@ class Views:
 
     def picture(self, request: Request) -> Response:
         name = self._camera(request)
-        if name not in shared_pictures(self.fleet, self.records):
+        if name not in shared_pictures(self.fleet_folder, self.records):
             raise HTTPException(404, "That camera has shared no picture.")
         return Response(self.records.picture(name), media_type="image/jpeg")
 
     def history(self, request: Request) -> Response:
         one = "camera" in request.query_params
-        rows = history_rows(self.records, [self._camera(request)] if one else self.fleet.cameras())
+        rows = history_rows(
+            self.records, [self._camera(request)] if one else self.fleet_folder.cameras()
+        )
         headers = {"Content-Disposition": "attachment"}
         return StreamingResponse(csv_pieces(rows), headers=headers, media_type="text/csv")
 
     def metrics(self, _: Request) -> Response:
-        text = generate_latest(FleetCollector(read_overview(self.fleet, self.records)))
+        text = generate_latest(FleetCollector(read_overview(self.fleet_folder, self.records)))
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def _camera(self, request: Request) -> str:
         name = request.query_params.get("camera", "")
-        if name not in self.fleet.cameras():
+        if name not in self.fleet_folder.cameras():
             raise HTTPException(404, "The fleet has no such camera.")
         return name
 
@@ -87,10 +89,10 @@ class Views:
             raise HTTPException(400, f"The span must be one of: {', '.join(spans)}.")
         html = _templates.get_template(template).render(
             values,
-            fleet_name=self.fleet.path.name,
+            fleet_name=self.fleet_folder.path.name,
             now=self.records.clock(),
             refresh_seconds=SECONDS_BETWEEN_REPORTS,
-            pictures=shared_pictures(self.fleet, self.records),
+            pictures=shared_pictures(self.fleet_folder, self.records),
             span=span,
             spans=spans,
             timeline_of=partial(read_timeline, self.records, span=SPANS[span]),

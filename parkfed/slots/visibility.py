@@ -46,6 +46,7 @@ _HAZY, _HAZY_ALL_OVER = 0.016, 0.019
 _SHARE_OF_USUAL_DETAIL = 0.4
 _MIN_SHARPNESS = 0.62  # grain to detail. A student starts to lose cars at about 0.55
 _MIN_DETAIL_TO_SHADING = 0.36  # for a blur so heavy that the grain is all noise
+_MIN_SHADING = 0.003  # under which nothing is left to be blurred
 _SMEARED = 0.1  # contrast down the frame, as a share of that across it
 
 # Correlations with the usual pattern. Unrelated ones give about 0, and a clear day about 0.5.
@@ -338,7 +339,8 @@ def _blurred(view: _View, usual: _Comparison | None) -> Cells:
 
     is_soft = is_under(texture.grain, _MIN_SHARPNESS, texture.detail)
     is_shapeless = is_under(texture.detail, _MIN_DETAIL_TO_SHADING, texture.shading)
-    return cells_under(is_soft | is_shapeless, _LARGE)
+    has_shapes = square_maxima(texture.shading, _LARGE) > _MIN_SHADING
+    return cells_under((is_soft | is_shapeless) & has_shapes, _LARGE)
 
 
 def _smeared(view: _View) -> Cells:

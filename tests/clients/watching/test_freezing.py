@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 
 from parkfed.clients.watching.change import cells_of
@@ -30,3 +31,24 @@ def test_a_frozen_picture_is_found_through_an_encoder():
 
 def test_a_scene_that_moves_is_not_frozen_when_it_comes_round_again():
     assert set(states([scene("A"), scene("B")] * 5, seconds_apart=60)) == {"ok"}
+
+
+def with_clock(pixels, second):
+    text = f"2030-05-01 12:{second // 60:02}:{second % 60:02}"
+    return cv2.putText(pixels.copy(), text, (8, 18), 0, 0.45, (255, 255, 255))
+
+
+def test_a_frozen_picture_is_found_under_a_running_clock():
+    frames = [with_clock(noisy(scene("A"), 0), second) for second in range(130)]
+    assert states(frames) == ["ok"] * 120 + ["frozen"] * 10
+
+
+def test_a_frozen_picture_under_a_clock_is_found_through_an_encoder():
+    still = noisy(scene("A"), 0)
+    frames = through_h264([with_clock(still, second) for second in range(300)], crf="23", g="25")
+    assert states(frames)[-1] == "frozen"
+
+
+def test_a_still_scene_under_a_clock_is_not_frozen():
+    frames = [with_clock(noisy(scene("A"), second, 1), second) for second in range(200)]
+    assert set(states(through_h264(frames, crf="35", g="50"))) == {"ok"}

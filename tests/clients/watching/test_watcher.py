@@ -26,8 +26,8 @@ class Feed:
     def _see(self, pixels, number):
         if pixels is None:
             return self.watcher.see(Gap(number * self._seconds_apart, "No answer."))
-        alive = pixels.copy()
-        alive[:, :16, 2] ^= np.unpackbits(np.array([number], np.uint16).view(np.uint8))
+        noise = np.random.default_rng(number).integers(0, 2, pixels.shape[1], np.uint8)
+        alive = pixels ^ (noise[:, None] & (pixels > 1))
         return self.watcher.see(Frame(alive, number * self._seconds_apart))
 
 
@@ -118,6 +118,23 @@ def test_a_useless_student_knows_nothing_and_says_why():
     (observation,) = Feed(analyser)(scene("A"))
     assert story([observation]) == [(None, "uuu")]
     assert (observation.picture_state, observation.fault) == ("ok", analyser.problem)
+
+
+@pytest.mark.parametrize(("pixels", "is_fit"), [(scene("A"), True), (BLACK, False)])
+def test_a_stale_frame_tells_nothing_but_may_be_learned_from(feed, pixels, is_fit):
+    old = feed.watcher.see(Frame(pixels, 0, "old.jpg", is_stale=True))
+    assert story([old]) == [(None, "uuu")]
+    assert (old.picture_state, old.frame, old.is_fit_to_store) == ("missing", "old.jpg", is_fit)
+    assert "The picture is old" in old.fault
+
+
+def test_a_half_covered_picture_is_half_answered_and_not_learned_from(feed):
+    covered = scene("AC")
+    covered[:, 200:] = (150, 110, 70)
+    clear, *_, spoiled = feed(scene("AC")) + feed(covered, 20)
+    assert story([clear, spoiled]) == [(2, "tft"), (1, "tfu")]
+    assert (spoiled.picture_state, spoiled.free) == ("covered", 1)
+    assert (clear.is_fit_to_store, spoiled.is_fit_to_store) == (True, False)
 
 
 def test_a_frozen_picture_is_unknown(feed):

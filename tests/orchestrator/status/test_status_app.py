@@ -4,11 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from rich.console import Console
 from starlette.testclient import TestClient
 
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.deployment.enrolment import revoke
 from parkfed.orchestrator.status.app import build_status_app
+from parkfed.orchestrator.status.overview import read_overview
+from parkfed.orchestrator.status.table import overview_table
 from parkfed.storage.files import write_atomically
 from tests.orchestrator.status.made_up import HTML, Fleet, fault, report, student
 
@@ -173,3 +176,32 @@ def test_a_fault_in_the_folder_is_explained(fleet):
     response = client_of(fleet).get("/")
     assert response.status_code == 503
     assert "no_such_setting" in response.text
+
+
+def test_the_rest_of_a_spoiled_picture_is_believed_and_its_trouble_named(fleet):
+    fleet.records.add("north", report("FT??", picture_state="covered"))
+    assert "(picture covered)" in client_of(fleet).get("/").text
+    assert "1 of 4, 2 unknown: picture covered" in table_of(fleet)
+    metrics = metrics_of(fleet, "north")
+    assert (metrics["free_spaces"], metrics["unknown_spaces"], metrics["picture_ok"]) == (1, 2, 0)
+
+
+def test_why_a_student_is_useless_is_shown_beside_later_errors_while_it_lasts(fleet):
+    why, error = "It found no vehicle to learn from.", fault("The disk is full.")
+    useless = report("??", count=None, fault=why, last_error=error, running_version=1, held=True)
+    fleet.records.add("north", useless)
+    pages = [client_of(fleet).get(address).text for address in ("/", "/camera?camera=north")]
+    for text in (*pages, table_of(fleet)):
+        assert all(words in text for words in (why, error.text, "Rolled back."))
+
+    fleet.records.add("north", report("??", count=None, fault=why, last_error=fault(why)))
+    assert table_of(fleet).count(why) == 1
+    fleet.records.add("north", report("FT"))
+    assert why not in client_of(fleet).get("/").text
+
+
+def table_of(fleet):
+    console = Console(width=400)
+    with console.capture() as capture:
+        console.print(overview_table(read_overview(fleet.folder, fleet.records), fleet.clock()))
+    return capture.get()
