@@ -45,6 +45,7 @@ class BoardOracle:
         self.fingerprint, self.slot_fingerprint = (
             file.read_text("utf-8") if file.exists() else "" for file in files
         )
+        self.takes_tiles = self._client.takes_tiles if self._client else True
         self.store = LabelStore(folder, self)
 
     def answers_for(self, frames: Sequence[Path], view: CameraView) -> OracleAnswers:

@@ -49,6 +49,9 @@ class Oracle(Protocol):
     @property
     def slot_fingerprint(self) -> str: ...
 
+    @property
+    def takes_tiles(self) -> bool: ...
+
     def label(self, frame: bytes, view: CameraView, *, single_pass: bool) -> Detections: ...
 
     def probe(self, frame: bytes, quarter_turns: int, window: Window) -> Detections: ...
@@ -68,6 +71,10 @@ class LabelStore:
     @property
     def has_slot_teacher(self) -> bool:
         return bool(self._oracle.slot_fingerprint)
+
+    @property
+    def takes_tiles(self) -> bool:
+        return self._oracle.takes_tiles
 
     def labels(
         self, frame: Path, view: CameraView = UNFITTED, *, single_pass: bool = False

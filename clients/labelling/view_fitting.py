@@ -31,7 +31,7 @@ _POSSIBLE, _LIKELY = 0.25, 0.5
 
 _PROBE_ZOOMS = (1, 2, 1, 4, 1, 4, 8)
 _SURENESS_POWER = 4  # a teacher also finds cars that lie on their side, but is less sure of them
-_CLEAR_LEAD, _UPRIGHT_BONUS = 1.6, 1.15
+_CLEAR_LEAD, _UPRIGHT_BONUS = 1.6, 1.05
 _ENOUGH_EVIDENCE, _AMPLE_EVIDENCE = 4, 30  # about as many cars that the teacher is sure of
 _SMALL_CAR = 1 / 20  # of the long side; one look at the whole frame misses the smaller ones
 _CLOSER_PROBES = 6
@@ -74,7 +74,7 @@ def with_given_settings(view: CameraView, recipe: Recipe) -> CameraView:
     """Whatever the recipe does not leave to the camera wins."""
     given = {
         "quarter_turns": recipe.labels.quarter_turns,
-        "tiles": "auto" if recipe.oracle.tiles == "auto" else (),
+        "tiles": "auto" if recipe.oracle.tiles else (),
         "min_score": recipe.labels.min_score,
         "image_size": recipe.student.image_size,
     }
@@ -90,7 +90,8 @@ class _Prober:
 
     def find_way_of_looking(self, recipe: Recipe) -> CameraView:
         """The quarter turns and the tiles."""
-        given, wants_tiles = recipe.labels.quarter_turns, recipe.oracle.tiles == "auto"
+        given = recipe.labels.quarter_turns
+        wants_tiles = recipe.oracle.tiles and self.store.takes_tiles
         if given != "auto" and not wants_tiles:
             return CameraView(quarter_turns=given)
         view, seen = self._find_upright(range(4) if given == "auto" else [given])

@@ -8,6 +8,7 @@ from pathlib import Path
 from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError, require_extra
 from parkfed.hardware import choose_device
+from parkfed.orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.orchestrator.oracle.teacher import Teacher
 from parkfed.storage.cache import cached
 from parkfed.storage.files import digest
@@ -22,13 +23,20 @@ def load_teacher(config: OracleConfig) -> Teacher:
         from parkfed.orchestrator.oracle.ultralytics_teacher import UltralyticsTeacher
 
         return UltralyticsTeacher(config.teacher, device)
+    teacher = None
     if uses_openvino(config):
         require_extra("openvino", "openvino", "oracle.runtime=openvino")
-        if teacher := _load_converted(config, teacher_identity(config.teacher)):
-            return teacher
-    from parkfed.orchestrator.oracle.transformers_teacher import load_in_torch
+        teacher = _load_converted(config, teacher_identity(config.teacher))
+    if not teacher:
+        from parkfed.orchestrator.oracle.transformers_teacher import load_in_torch
 
-    return load_in_torch(config.teacher, device)
+        teacher = load_in_torch(config.teacher, device)
+    if teacher.fixed_wh and config.image_size not in (OracleConfig().image_size, *teacher.fixed_wh):
+        log.warning(
+            "%s takes only %dx%d pictures, so oracle.image_size has no effect. Leave it out.",
+            *(config.teacher, *teacher.fixed_wh),
+        )
+    return teacher
 
 
 def uses_openvino(config: OracleConfig) -> bool:
@@ -48,12 +56,11 @@ def teacher_identity(teacher: str) -> str:
     return digest(path) if path.is_file() else teacher
 
 
-def _load_converted(config: OracleConfig, identity: str) -> Teacher | None:
+def _load_converted(config: OracleConfig, identity: str) -> QueryTeacher | None:
     """None when `runtime` is auto and this model does not convert faithfully."""
     import openvino
 
     from parkfed.orchestrator.oracle.openvino_teacher import CARD_FILE, MODEL_FILE, run_in_openvino
-    from parkfed.orchestrator.oracle.query_teacher import ModelCard
 
     def convert(draft: Path) -> None:
         from parkfed.orchestrator.oracle.openvino_conversion import convert_teacher

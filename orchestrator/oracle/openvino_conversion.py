@@ -28,7 +28,7 @@ _CHECKED_BOXES = 3
 _MIN_IOU = 0.8
 _MAX_SCORE_CHANGE = 0.1
 # Attention and the layers that output coordinates lose much and gain little in 8 bits.
-_KEPT_IN_FLOAT = nncf.IgnoredScope(
+_KEPT_IN_FLOAT = nncf.Scope(
     types=["MatMul"], patterns=[r".*(encoder|decoder)\.layers.*", ".*position.*"], validate=False
 )
 
@@ -77,6 +77,8 @@ def _agrees(
 
 def quantise(model: openvino.Model, inputs: Sequence[Floats]) -> openvino.Model:
     logging.getLogger("nncf").setLevel(logging.ERROR)  # its own call would mute shared handlers
+    # NNCF imports this to build CUDA kernels, which it never does here.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     with redirect_stdout(io.StringIO()):  # NNCF draws its progress bars there
         return nncf.quantize(
             model, nncf.Dataset(inputs), subset_size=len(inputs), ignored_scope=_KEPT_IN_FLOAT

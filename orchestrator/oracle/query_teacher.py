@@ -23,25 +23,39 @@ class ModelCard(BaseModel):
     gain: list[float]
     offset: list[float]
     fixed_wh: tuple[int, int] | None
+    """The only input size that it takes."""
+    is_padded: bool = False
+    """Whether a picture keeps its shape in that, and is padded right and below."""
     short_side: int
     long_side: int
 
     def prepare(self, pixels: Pixels, long_side: int | None) -> Floats:
-        size_wh = size_wh_of(pixels)
-        default = min(self.long_side, round(self.short_side * max(size_wh) / min(size_wh)))
-        width, height = self.fixed_wh or (
-            max(2, round(side / _PATCH)) * _PATCH
-            for side in fit_within(size_wh, long_side or default)
-        )
+        width, height = self.scaled_wh(size_wh_of(pixels), long_side)
         planes = np.ascontiguousarray(resize(pixels, (width, height)).transpose(2, 0, 1))
         gain, offset = np.array([self.gain, self.offset], np.float32)[..., None, None]
-        return np.asarray(planes * gain + offset, np.float32)[None]
+        batch = np.asarray(planes * gain + offset, np.float32)[None]
+        if self.fixed_wh and self.is_padded:
+            right, below = self.fixed_wh[0] - width, self.fixed_wh[1] - height
+            return np.pad(batch, [(0, 0), (0, 0), (0, below), (0, right)])
+        return batch
+
+    def scaled_wh(self, size_wh: tuple[int, int], long_side: int | None) -> tuple[int, int]:
+        """Of a picture in the network's input, without any padding."""
+        default = min(self.long_side, round(self.short_side * max(size_wh) / min(size_wh)))
+        if not self.fixed_wh:
+            width, height = fit_within(size_wh, long_side or default)
+            return max(2, round(width / _PATCH)) * _PATCH, max(2, round(height / _PATCH)) * _PATCH
+        if not self.is_padded:
+            return self.fixed_wh
+        room = max(size_wh) * min(np.divide(self.fixed_wh, size_wh))
+        return fit_within(size_wh, int(min(default, room)))
 
 
 class QueryTeacher:
     def __init__(self, card: ModelCard, network: Network, parallel_looks: int = 1) -> None:
         self.class_names = card.class_names
         self.parallel_looks = parallel_looks
+        self.fixed_wh = card.fixed_wh
         self._card = card
         self._network = network
 
@@ -50,4 +64,8 @@ class QueryTeacher:
         # Softmax models have one more logit, for "nothing here".
         exclusive = logits.shape[1] > len(self.class_names)
         probabilities = softmax(logits, axis=1)[:, :-1] if exclusive else expit(logits)
-        return Candidates(xyxy_of(boxes[:, :2], boxes[:, 2:]), probabilities, exclusive)
+        xyxy = xyxy_of(boxes[:, :2], boxes[:, 2:])
+        if self.fixed_wh:  # they are shares of the input, with its padding
+            scaled_wh = self._card.scaled_wh(size_wh_of(pixels), long_side)
+            xyxy = xyxy * np.divide(self.fixed_wh * 2, scaled_wh * 2, dtype=np.float32)
+        return Candidates(xyxy, probabilities, exclusive)

@@ -69,6 +69,7 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
             fingerprint=self._fingerprint,
             slot_fingerprint=self._slot_fingerprint,
             class_names=self._classes,
+            takes_tiles=self._config.tiles == "auto",
         )
 
     def Label(self, request: LabelRequest, context: grpc.ServicerContext) -> Labels:  # noqa: N802

@@ -8,7 +8,7 @@ import transformers
 
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError, first_line
-from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.hardware import has_bfloat16, in_float32, memory_format
 from parkfed.orchestrator.oracle.query_teacher import ModelCard, QueryTeacher
 from parkfed.progress import console
 
@@ -45,13 +45,13 @@ def load_in_torch(name: str, device: torch.device) -> QueryTeacher:
 
 
 def run_in_torch(card: ModelCard, model: LogitsAndBoxes, device: torch.device) -> QueryTeacher:
-    model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model.to(device, memory_format=memory_format(device))  # type: ignore[call-overload]
     for name, module in model.named_modules():
         if "bbox" in name and isinstance(module, torch.nn.Linear):
             module.forward = in_float32(module.forward, device)  # type: ignore[method-assign]
 
     def network(batch: Floats) -> tuple[Floats, Floats]:
-        pixel_values = torch.from_numpy(batch).to(device, memory_format=torch.channels_last)
+        pixel_values = torch.from_numpy(batch).to(device, memory_format=memory_format(device))
         precision = torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
         with torch.inference_mode(), precision:
             logits, boxes = model(pixel_values)
@@ -72,13 +72,15 @@ def _describe(processor: Any, class_names: dict[int, str]) -> ModelCard:
     scale = processor.rescale_factor if processor.do_rescale else 1
     mean = np.broadcast_to(processor.image_mean if processor.do_normalize else 0, 3)
     std = np.broadcast_to(processor.image_std if processor.do_normalize else 1, 3)
-    size = processor.size
-    width, height = size.width or size.max_width, size.height or size.max_height
+    size, padding = processor.size, processor.pad_size if processor.do_pad else None
+    fixed = padding or size
+    sides = [size.width or size.max_width, size.height or size.max_height]
     return ModelCard(
         class_names=class_names,
         gain=(scale / std).tolist(),
         offset=(-mean / std).tolist(),
-        fixed_wh=(width, height) if width else None,
-        short_side=size.shortest_edge or height,
-        long_side=size.longest_edge or width or 2 * size.shortest_edge,
+        fixed_wh=(fixed.width, fixed.height) if fixed.width else None,
+        is_padded=bool(padding),
+        short_side=size.shortest_edge or min(sides),
+        long_side=size.longest_edge or (max(sides) if all(sides) else 2 * size.shortest_edge),
     )

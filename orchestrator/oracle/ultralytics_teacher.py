@@ -6,7 +6,7 @@ from ultralytics.nn.modules import Detect, RTDETRDecoder
 
 from parkfed.detections import xyxy_of
 from parkfed.errors import ParkfedError
-from parkfed.hardware import has_bfloat16, in_float32
+from parkfed.hardware import has_bfloat16, in_float32, memory_format
 from parkfed.media.frames import Pixels, fit_within, resize, size_wh_of
 from parkfed.orchestrator.oracle.teacher import Candidates
 from parkfed.student.checkpoints import load_network
@@ -29,7 +29,7 @@ class UltralyticsTeacher:
         self._default_size = int(np.max(network.args["imgsz"]))
         self._stride = int(network.stride.max())
         self._device = device
-        self._network = network.fuse(verbose=False).to(device, memory_format=torch.channels_last)
+        self._network = network.fuse(verbose=False).to(device, memory_format=memory_format(device))
         head.forward = in_float32(head.forward, device)
 
     def look(self, pixels: Pixels, long_side: int | None) -> Candidates:

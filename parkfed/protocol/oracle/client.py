@@ -47,6 +47,8 @@ class OracleClient:
         self.fingerprint = description.fingerprint
         self.slot_fingerprint = description.slot_fingerprint
         """Empty if it has no teacher for slots."""
+        self.takes_tiles = description.takes_tiles
+        """Whether its settings leave the tiles to each camera."""
         self.class_names = list(description.class_names)
         self.calls = 0
         self.bytes_sent = 0

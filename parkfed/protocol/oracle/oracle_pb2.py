@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$parkfed/protocol/oracle/oracle.proto\x12\x11parkfed.oracle.v1\"\x11\n\x0f\x44\x65scribeRequest\"Q\n\x0b\x44\x65scription\x12\x13\n\x0b\x66ingerprint\x18\x01 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x02 \x03(\t\x12\x18\n\x10slot_fingerprint\x18\x03 \x01(\t\"\x9d\x01\n\x0cLabelRequest\x12\r\n\x05\x66rame\x18\x01 \x01(\x0c\x12\x13\n\x0bsingle_pass\x18\x02 \x01(\x08\x12\x15\n\rquarter_turns\x18\x03 \x01(\r\x12(\n\x05tiles\x18\x04 \x03(\x0b\x32\x19.parkfed.oracle.v1.Window\x12(\n\x05probe\x18\x05 \x01(\x0b\x32\x19.parkfed.oracle.v1.Window\"B\n\x06Window\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"D\n\x06Labels\x12%\n\x05\x62oxes\x18\x01 \x03(\x0b\x32\x16.parkfed.oracle.v1.Box\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\"`\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\x12\r\n\x05score\x18\x05 \x01(\x02\x12\x10\n\x08\x63lass_id\x18\x06 \x01(\r\"a\n\x0bSlotRequest\x12\r\n\x05\x66rame\x18\x01 \x01(\x0c\x12\x15\n\rquarter_turns\x18\x02 \x01(\r\x12,\n\x08outlines\x18\x03 \x03(\x0b\x32\x1a.parkfed.oracle.v1.Outline\"\x15\n\x07Outline\x12\n\n\x02xy\x18\x01 \x03(\x02\"C\n\nSlotLabels\x12\x0e\n\x06logits\x18\x01 \x03(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t2\xea\x01\n\x06Oracle\x12N\n\x08\x44\x65scribe\x12\".parkfed.oracle.v1.DescribeRequest\x1a\x1e.parkfed.oracle.v1.Description\x12\x43\n\x05Label\x12\x1f.parkfed.oracle.v1.LabelRequest\x1a\x19.parkfed.oracle.v1.Labels\x12K\n\nLabelSlots\x12\x1e.parkfed.oracle.v1.SlotRequest\x1a\x1d.parkfed.oracle.v1.SlotLabelsb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$parkfed/protocol/oracle/oracle.proto\x12\x11parkfed.oracle.v1\"\x11\n\x0f\x44\x65scribeRequest\"f\n\x0b\x44\x65scription\x12\x13\n\x0b\x66ingerprint\x18\x01 \x01(\t\x12\x13\n\x0b\x63lass_names\x18\x02 \x03(\t\x12\x18\n\x10slot_fingerprint\x18\x03 \x01(\t\x12\x13\n\x0btakes_tiles\x18\x04 \x01(\x08\"\x9d\x01\n\x0cLabelRequest\x12\r\n\x05\x66rame\x18\x01 \x01(\x0c\x12\x13\n\x0bsingle_pass\x18\x02 \x01(\x08\x12\x15\n\rquarter_turns\x18\x03 \x01(\r\x12(\n\x05tiles\x18\x04 \x03(\x0b\x32\x19.parkfed.oracle.v1.Window\x12(\n\x05probe\x18\x05 \x01(\x0b\x32\x19.parkfed.oracle.v1.Window\"B\n\x06Window\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"D\n\x06Labels\x12%\n\x05\x62oxes\x18\x01 \x03(\x0b\x32\x16.parkfed.oracle.v1.Box\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\"`\n\x03\x42ox\x12\x0c\n\x04left\x18\x01 \x01(\x02\x12\x0b\n\x03top\x18\x02 \x01(\x02\x12\r\n\x05right\x18\x03 \x01(\x02\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x02\x12\r\n\x05score\x18\x05 \x01(\x02\x12\x10\n\x08\x63lass_id\x18\x06 \x01(\r\"a\n\x0bSlotRequest\x12\r\n\x05\x66rame\x18\x01 \x01(\x0c\x12\x15\n\rquarter_turns\x18\x02 \x01(\r\x12,\n\x08outlines\x18\x03 \x03(\x0b\x32\x1a.parkfed.oracle.v1.Outline\"\x15\n\x07Outline\x12\n\n\x02xy\x18\x01 \x03(\x02\"C\n\nSlotLabels\x12\x0e\n\x06logits\x18\x01 \x03(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\x0c\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t2\xea\x01\n\x06Oracle\x12N\n\x08\x44\x65scribe\x12\".parkfed.oracle.v1.DescribeRequest\x1a\x1e.parkfed.oracle.v1.Description\x12\x43\n\x05Label\x12\x1f.parkfed.oracle.v1.LabelRequest\x1a\x19.parkfed.oracle.v1.Labels\x12K\n\nLabelSlots\x12\x1e.parkfed.oracle.v1.SlotRequest\x1a\x1d.parkfed.oracle.v1.SlotLabelsb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,21 +34,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBEREQUEST']._serialized_start=59
   _globals['_DESCRIBEREQUEST']._serialized_end=76
   _globals['_DESCRIPTION']._serialized_start=78
-  _globals['_DESCRIPTION']._serialized_end=159
-  _globals['_LABELREQUEST']._serialized_start=162
-  _globals['_LABELREQUEST']._serialized_end=319
-  _globals['_WINDOW']._serialized_start=321
-  _globals['_WINDOW']._serialized_end=387
-  _globals['_LABELS']._serialized_start=389
-  _globals['_LABELS']._serialized_end=457
-  _globals['_BOX']._serialized_start=459
-  _globals['_BOX']._serialized_end=555
-  _globals['_SLOTREQUEST']._serialized_start=557
-  _globals['_SLOTREQUEST']._serialized_end=654
-  _globals['_OUTLINE']._serialized_start=656
-  _globals['_OUTLINE']._serialized_end=677
-  _globals['_SLOTLABELS']._serialized_start=679
-  _globals['_SLOTLABELS']._serialized_end=746
-  _globals['_ORACLE']._serialized_start=749
-  _globals['_ORACLE']._serialized_end=983
+  _globals['_DESCRIPTION']._serialized_end=180
+  _globals['_LABELREQUEST']._serialized_start=183
+  _globals['_LABELREQUEST']._serialized_end=340
+  _globals['_WINDOW']._serialized_start=342
+  _globals['_WINDOW']._serialized_end=408
+  _globals['_LABELS']._serialized_start=410
+  _globals['_LABELS']._serialized_end=478
+  _globals['_BOX']._serialized_start=480
+  _globals['_BOX']._serialized_end=576
+  _globals['_SLOTREQUEST']._serialized_start=578
+  _globals['_SLOTREQUEST']._serialized_end=675
+  _globals['_OUTLINE']._serialized_start=677
+  _globals['_OUTLINE']._serialized_end=698
+  _globals['_SLOTLABELS']._serialized_start=700
+  _globals['_SLOTLABELS']._serialized_end=767
+  _globals['_ORACLE']._serialized_start=770
+  _globals['_ORACLE']._serialized_end=1004
 # @@protoc_insertion_point(module_scope)

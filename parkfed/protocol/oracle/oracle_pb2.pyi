@@ -40,10 +40,13 @@ class Description(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     CLASS_NAMES_FIELD_NUMBER: _builtins.int
     SLOT_FINGERPRINT_FIELD_NUMBER: _builtins.int
+    TAKES_TILES_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """Changes with anything that changes the labels, so cameras store labels under it."""
     slot_fingerprint: _builtins.str
     """The same for the answers of LabelSlots. Empty if the oracle has no teacher for slots."""
+    takes_tiles: _builtins.bool
+    """Whether its settings leave the tiles to each camera."""
     @_builtins.property
     def class_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What Box.class_id indexes."""
@@ -54,10 +57,11 @@ class Description(_message.Message):
         fingerprint: _builtins.str = ...,
         class_names: _abc.Iterable[_builtins.str] | None = ...,
         slot_fingerprint: _builtins.str = ...,
+        takes_tiles: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "fingerprint", b"fingerprint", "slot_fingerprint", b"slot_fingerprint"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_names", b"class_names", "fingerprint", b"fingerprint", "slot_fingerprint", b"slot_fingerprint", "takes_tiles", b"takes_tiles"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -80,7 +84,7 @@ class LabelRequest(_message.Message):
     """Anticlockwise, from the frame to the upright picture that the teacher sees."""
     @_builtins.property
     def tiles(self) -> _containers.RepeatedCompositeFieldContainer[Global___Window]:
-        """Where to look besides the whole frame, if the oracle's settings leave that to the camera."""
+        """Where to look besides the whole frame, if Description.takes_tiles."""
 
     @_builtins.property
     def probe(self) -> Global___Window:

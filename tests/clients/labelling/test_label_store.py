@@ -6,6 +6,7 @@ from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import UnreadableFrameError
+from parkfed.view import CameraView
 
 BOXES = Detections.of([[1.1, 2, 3, 4], [5, 6, 7, 8]], [0.9, 0.3], [0, 1])
 
@@ -39,6 +40,16 @@ def test_another_pass_content_or_setting_is_labelled_anew(tmp_path, oracle, fram
     oracle.fingerprint = "second"
     LabelStore(tmp_path, oracle).labels(frame)
     assert oracle.label.call_count == 4
+
+
+def test_only_the_turns_and_tiles_of_a_view_call_for_new_labels(tmp_path, oracle, frame):
+    store = LabelStore(tmp_path, oracle)
+    store.labels(frame)
+    store.labels(frame, CameraView(min_score=0.2, image_size=64))
+    assert oracle.label.call_count == 1
+    store.labels(frame, CameraView(quarter_turns=1))
+    store.labels(frame, CameraView(tiles=[(0, 0, 0.5, 0.5)]))
+    assert oracle.label.call_count == 3
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from PIL import ExifTags, Image
 
+from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.config.loading import changed
 from parkfed.config.recipe import Recipe, TilesConfig
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import UnreadableFrameError
+from parkfed.media.frames import UnreadableFrameError, read_frame
 from parkfed.orchestrator.oracle import labeller
 from parkfed.orchestrator.oracle.server import OracleService, serve
 from parkfed.orchestrator.oracle.teacher import Candidates, class_members
@@ -18,6 +19,8 @@ from parkfed.orchestrator.oracle.tiles import cover
 from parkfed.protocol.oracle.client import connect
 from parkfed.protocol.oracle.encoding import SERVICE_NAME
 from parkfed.simulations.datasets.rendered import RenderedCarPark
+from parkfed.view import CameraView
+from tests.clients.labelling.painted_cars import save, served
 
 BOX = [10, 20, 30, 36]
 
@@ -55,7 +58,7 @@ def label(monkeypatch):
     monkeypatch.setattr(labeller, "load_teacher", ColourTeacher)
 
     def over_grpc(frame, **values):
-        recipe = Recipe.model_validate({"oracle": {"runtime": "torch"}} | values)
+        recipe = Recipe.model_validate({"oracle": {"runtime": "torch", "tiles": {}}} | values)
         with (
             serve(OracleService(recipe.oracle, recipe.classes)) as address,
             connect(changed(recipe, {"oracle.address": address})) as oracle,
@@ -152,3 +155,38 @@ def test_merged_probabilities_add_up_only_after_a_softmax(exclusive, score):
 
 def test_an_earlier_student_teaches_its_own_class():
     assert class_members({"vehicle": ["car", "bus"]}, {0: "walker", 1: "Vehicle"}) == [[1]]
+
+
+def test_slots_are_judged_upright_and_asked_for_once(tiny, tmp_path):
+    dataset = RenderedCarPark(tiny.data.rendered)
+    frame, truth = dataset.cameras["camera1"].train[0], dataset.truth("camera1")
+    outlines, pixels = list(truth.slots.outlines.values()), read_frame(frame)
+    mounting = CameraView(quarter_turns=3)
+    sideways = save(mounting.upright_pixels(pixels), tmp_path / "sideways.png")
+    turned = [mounting.upright_points(outline, pixels.shape[1::-1]) for outline in outlines]
+    with connect(tiny) as oracle:
+        store = LabelStore(tmp_path, oracle)
+        answers, again = (store.slot_answers(frame, outlines) for _ in range(2))
+        on_its_side = store.slot_answers(sideways, turned, CameraView(quarter_turns=1))
+    assert oracle.calls == 2
+    assert np.mean((answers.logits > 0) == list(truth.occupancy[frame].values())) > 0.8
+    np.testing.assert_array_equal(again.features, answers.features)
+    np.testing.assert_allclose(on_its_side.logits, answers.logits, atol=0.3)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda o, f: o.label_slots(f, [np.zeros((2, 2))]), "3 to 256 corners"),
+        (lambda o, f: o.label_slots(f, [np.full((4, 2), np.nan)]), "not a number"),
+        (lambda o, f: o.label_slots(f, [np.zeros((4, 2))]), "no teacher for slots"),
+        (lambda o, f: o.probe(f, 4, (0, 0, 1, 1)), "0 to 3 quarter turns"),
+        (lambda o, f: o.probe(f, 0, (0.5, 0, 0.5, 1)), "windows of the picture"),
+    ],
+)
+def test_a_question_that_cannot_be_answered_is_refused(ask, message):
+    recipe = Recipe.model_validate({"oracle": {"runtime": "torch", "slot_teacher": "none"}})
+    with served(recipe) as recipe, connect(recipe) as oracle:
+        assert not oracle.slot_fingerprint
+        with pytest.raises(ParkfedError, match=message):
+            ask(oracle, picture())

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import openvino
 import pytest
@@ -9,6 +11,8 @@ from parkfed.config.recipe import OracleConfig
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.oracle.labeller import Labeller, fingerprint
 from parkfed.orchestrator.oracle.loading import load_teacher
+from parkfed.orchestrator.oracle.query_teacher import QueryTeacher
+from parkfed.orchestrator.oracle.transformers_teacher import load_pretrained
 from parkfed.student.checkpoints import save_network
 
 NAMES = {0: "person", 1: "car", 2: "truck"}
@@ -60,6 +64,14 @@ def sigmoid_model(tmp_path_factory):
     return save_transformer(tmp_path_factory.mktemp("rt-detr"), config, processor)
 
 
+@pytest.fixture(scope="module")
+def padding_model(softmax_model, tmp_path_factory):
+    folder = shutil.copytree(softmax_model, tmp_path_factory.mktemp("padding") / "detr")
+    size, pad_size = {"max_height": 64, "max_width": 64}, {"height": 64, "width": 64}
+    transformers.DetrImageProcessor(size=size, pad_size=pad_size).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -87,6 +99,24 @@ def test_a_transformers_teacher_agrees_with_its_own_pipeline(
     np.testing.assert_allclose(found.probabilities, expected, atol=1e-4)
     sizes = found.xyxy[:, 2:] - found.xyxy[:, :2]
     np.testing.assert_allclose(sizes, output.pred_boxes[0, :, 2:], atol=1e-4)
+
+
+def test_a_teacher_whose_processor_pads_sees_the_picture_in_its_own_shape(padding_model):
+    flat = np.full_like(PIXELS, (200, 90, 30))
+    card, _ = load_pretrained(str(padding_model))
+    inputs = transformers.AutoImageProcessor.from_pretrained(padding_model)(flat)
+    np.testing.assert_allclose(card.prepare(flat, 640), inputs["pixel_values"], atol=1e-4)
+
+    all_but_the_padding = np.zeros((1, 1, 4)), np.array([[[0.5, 0.375, 1, 0.75]]])
+    found = QueryTeacher(card, lambda _: all_but_the_padding).look(flat, 640)
+    np.testing.assert_allclose(found.xyxy, [[0, 0, 1, 1]], atol=1e-6)
+
+
+def test_a_size_that_the_teacher_cannot_take_is_reported(sigmoid_model, caplog):
+    load_teacher(config_of(sigmoid_model))
+    assert "no effect" not in caplog.text
+    load_teacher(config_of(sigmoid_model, image_size=320))
+    assert "takes only 64x64 pictures" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -170,3 +200,8 @@ def test_the_fingerprint_follows_what_decides_the_labels_and_nothing_else(tmp_pa
     assert of() == of("copy.pt") == of(timeout=1, address="127.0.0.1:1")
     others = [of("b.pt"), of(merged="bus"), of(tiles=None), of(image_size=64), of(nms_iou=0.1)]
     assert len({of(), *others}) == 6
+
+
+def test_the_settings_that_were_once_the_default_keep_their_fingerprint():
+    config = OracleConfig(runtime="torch", tiles={})
+    assert fingerprint(config, {"vehicle": ["car", "truck", "bus"]}) == "2ff4f846fc9db886"
