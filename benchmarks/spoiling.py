@@ -126,3 +126,67 @@ def nudge(rng: Generator, size_wh: tuple[int, int]) -> Map:
     turn, _ = cv2.Rodrigues(np.radians(rng.uniform(-3, 3, 3)))
     zoom = np.diag([1, 1, rng.uniform(0.96, 1.04)])
     return np.asarray(lens @ zoom @ turn @ np.linalg.inv(lens), np.float32)
+
+
+def _spray(size_wh: tuple[int, int], rng: Generator) -> Map:
+    """A stroke of paint, which thins out into speckles."""
+    stroke = np.zeros(size_wh[::-1], np.float32)
+    corners = (rng.uniform(0, 1, (4, 2)) * size_wh).astype(np.int32)
+    cv2.polylines(stroke, [corners], isClosed=False, color=1, thickness=size_wh[1] // 4)
+    density = cv2.blur(stroke, (size_wh[1] // 6, size_wh[1] // 6))
+    return np.asarray(1.3 * density > _clouds(size_wh, 250, rng)[..., 0].clip(0.01), np.float32)
+
+
+def _leaves(size_wh: tuple[int, int], rng: Generator) -> Map:
+    leaves, height = np.zeros(size_wh[::-1], np.float32), size_wh[1]
+    for centre_xy in rng.normal(rng.uniform(0.3, 0.7, 2), 0.17, (14, 2)) * size_wh:
+        cv2.ellipse(leaves, (centre_xy, (height / 3, height / 7), rng.uniform(0, 180)), 1, -1)
+    return np.asarray(cv2.blur(leaves, (height // 80, height // 80)), np.float32)
+
+
+def _web(size_wh: tuple[int, int], rng: Generator) -> Map:
+    web, height = np.zeros(size_wh[::-1], np.float32), size_wh[1]
+    for ends in (rng.uniform(-0.2, 1.2, (40, 2, 2)) * size_wh).astype(int).tolist():
+        cv2.line(web, *ends, 0.8, height // 60)
+    return np.asarray(cv2.blur(web, (height // 60, height // 60)), np.float32)
+
+
+def _drops(size_wh: tuple[int, int], rng: Generator) -> Map:
+    drops = np.zeros(size_wh[::-1], np.float32)
+    for centre_xy in (rng.random((25, 2)) * size_wh).astype(int).tolist():
+        cv2.circle(drops, centre_xy, int(rng.uniform(0.03, 0.1) * size_wh[1]), 1, -1)
+    return np.asarray(cv2.blur(drops, (9, 9)), np.float32)
+
+
+def _refracted(pixels: Pixels, rng: Generator) -> Map:
+    size_wh = size_wh_of(pixels)
+    places_xy = np.dstack(np.meshgrid(*map(np.arange, size_wh))).astype(np.float32)
+    places_xy += (_clouds(size_wh, 12, rng, channels=2) - 0.5) * size_wh[1] / 5
+    bent = cv2.remap(_blur(pixels, 0.004), *cv2.split(places_xy), cv2.INTER_LINEAR)
+    return np.asarray(bent, np.float32)
+
+
+def _foliage(pixels: Pixels, rng: Generator) -> Map:
+    return np.asarray((0.4 + _clouds(size_wh_of(pixels), 40, rng)) * (50, 85, 30), np.float32)
+
+
+def _snow(pixels: Pixels, rng: Generator) -> Map:
+    grains = _clouds(size_wh_of(pixels), 150, rng) + _clouds(size_wh_of(pixels), 15, rng)
+    return np.asarray(185 + 30 * grains.repeat(3, axis=2), np.float32)
+
+
+def _shaken(pixels: Pixels, rng: Generator) -> Map:
+    return np.asarray(cv2.blur(pixels, (pixels.shape[1] // 20, 1)), np.float32)
+
+
+HELD_OUT: dict[str, tuple[Fill, Shape]] = {
+    "spray paint": (_plain, _spray),
+    "leaves": (_foliage, _leaves),
+    "a web": (lambda pixels, _: np.full(pixels.shape, 225, np.float32), _web),
+    "drops": (_refracted, _drops),
+    "running water": (_refracted, SHAPES["all"]),
+    "snow on the lens": (_snow, _side),
+    "static": (lambda pixels, rng: 255 * rng.random(pixels.shape, np.float32), SHAPES["all"]),
+    "a shaken camera": (_shaken, SHAPES["all"]),
+}
+"""Written after the check's thresholds were set."""

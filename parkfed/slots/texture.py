@@ -80,10 +80,10 @@ class Texture:
         """The same over about a cell, which outlasts a blur."""
         return _cell_rms(_floats(self._surroundings - cv2.blur(self._surroundings, (9, 9))))
 
-    @cached_property
-    def across_and_down(self) -> tuple[Floats, Floats]:
-        """Each cell's contrast along its rows, and along its columns."""
-        across, down = (cv2.Sobel(self._logs, -1, x, 1 - x, ksize=1) for x in (1, 0))
+    def steps(self, pixels: int) -> tuple[Floats, Floats]:
+        """Each cell's contrast between pixels that lie so far apart: across, and down."""
+        kernel = np.array([[-1, *[0] * (pixels - 1), 1]], np.float32)
+        across, down = (cv2.filter2D(self._logs, -1, each) for each in (kernel, kernel.T))
         return _cell_rms(_floats(across)), _cell_rms(_floats(down))
 
     @cached_property

@@ -47,6 +47,7 @@ _SHARE_OF_USUAL_DETAIL = 0.4
 _MIN_SHARPNESS = 0.62  # grain to detail. A student starts to lose cars at about 0.55
 _MIN_DETAIL_TO_SHADING = 0.36  # for a blur so heavy that the grain is all noise
 _MIN_SHADING = 0.003  # under which nothing is left to be blurred
+_MIN_STEP_RATIO = 0.32  # over one pixel and over four, for a blur in one direction
 _SMEARED = 0.1  # contrast down the frame, as a share of that across it
 
 # Correlations with the usual pattern. Unrelated ones give about 0, and a clear day about 0.5.
@@ -65,11 +66,15 @@ _SLOT_MARGIN = 0.15  # of a slot on each side, where its car may overhang
 _SURE_SCORE = 0.6  # where a student finds a car so surely, nothing is in the way
 _MAX_SHIFT = 0.12  # of the frame's side
 
+_FRINGE = 4  # cells
+_GROUND_SPREAD = 30  # levels
+_ALIKE = 0.5  # of the way from a cover's colour to that of the rest
 _MAX_HIDDEN_SHARE = 0.4  # of a slot
 _CAPTION_SHARE = 0.05  # of a picture: a clock, or the words "no signal"
 _MIN_SEEN_SHARE = 0.1
 _NOTABLE_SHARE = 0.4
 
+_MANY_COLOURED: set[PictureState] = {"blurred", "damaged"}
 _NONE = Detections.of()
 _Troubles = list[tuple[PictureState, Cells]]
 
@@ -106,7 +111,9 @@ def check_visibility(
     troubles = _troubles(view, usual, pixels)
     # A gap that is smaller than a car shows nothing.
     spoiled = ~in_squares(~np.any([cells for _, cells in troubles], axis=0), _TINY) & ~view.masked
-    is_spoiled, is_unlit = view.slots_under(spoiled), view.unlit_slots()
+    covers = np.any([cells for state, cells in troubles if state not in _MANY_COLOURED], axis=0)
+    fringe = _fringe(covers & spoiled, ~spoiled, pixels) & ~view.under_cars
+    is_spoiled, is_unlit = view.slots_under(spoiled, fringe), view.unlit_slots()
     hidden = is_spoiled | is_unlit | view.masked_slots()
     seen_share = np.mean(~(spoiled | view.dark)[~view.masked])
     has_lit_slot = view.is_night and not hidden.all()
@@ -167,9 +174,9 @@ class _View:
         levels, outliers = np.sort(levels), int(_CAPTION_SHARE * levels.size)
         return bool(levels[-1 - outliers] - levels[outliers] < _MIN_RANGE)
 
-    def slots_under(self, cells: Cells) -> NDArray[np.bool_]:
+    def slots_under(self, cells: Cells, fringe: Cells | np.bool_ = np.False_) -> NDArray[np.bool_]:
         # The cell at a cover's edge has that edge for detail, and is half hidden on average.
-        shares = np.mean([cells, grown(cells)], axis=0, dtype=np.float32)
+        shares = np.mean([cells | fringe, grown(cells) | fringe], axis=0, dtype=np.float32)
         return _box_means(shares, self.xyxy / CELL) > _MAX_HIDDEN_SHARE
 
     def unlit_slots(self) -> NDArray[np.bool_]:
@@ -293,6 +300,26 @@ def _troubles(view: _View, usual: _Comparison | None, pixels: Pixels) -> _Troubl
     return troubles
 
 
+def _fringe(cover: Cells, clear: Cells, pixels: Pixels) -> Cells:
+    """The cells that adjoin a cover and have its colour. Squares miss its tips and ragged edge."""
+    if not (cover.any() and clear.any()):
+        return np.zeros_like(cover)
+    colours, window = _cell_colours(pixels, cover.shape), (2 * _FRINGE + 1, 2 * _FRINGE + 1)
+    weights = np.dstack([cover] * 3).astype(np.float32)
+    nearby = cv2.blur(colours * weights, window) / np.maximum(cv2.blur(weights, window), 1e-6)
+    # A cover in the colour of the ground gets no fringe.
+    distinctness = np.linalg.norm(nearby - np.median(colours[clear], axis=0), axis=2)
+    is_alike = np.linalg.norm(colours - nearby, axis=2) < _ALIKE * (distinctness - _GROUND_SPREAD)
+    for _ in range(_FRINGE):
+        cover = cover | (grown(cover) & is_alike)
+    return cover & clear
+
+
+def _cell_colours(pixels: Pixels, shape: tuple[int, ...]) -> Floats:
+    samples = cv2.resize(pixels, (shape[1] * CELL, shape[0] * CELL))
+    return cell_means(samples.astype(np.float32))
+
+
 def _largest(troubles: _Troubles) -> PictureState:
     marks = np.array([cells for _, cells in troubles])
     firsts = marks.argmax(axis=0)[marks.any(axis=0)]
@@ -329,23 +356,25 @@ def _hazy(view: _View, usual: _Comparison | None) -> Cells:
 
 def _blurred(view: _View, usual: _Comparison | None) -> Cells:
     """A camera that is always soft is not out of focus."""
-    softness = min(usual.reference.sharpness, 1) if usual else 1
-    texture = view.texture
+    texture, softness = view.texture, min(usual.reference.sharpness, 1) if usual else 1
 
-    def is_under(finer: Floats, ratio: float, coarser: Floats) -> Cells:
-        return square_means(finer**2, _LARGE) < square_means(
-            (softness * ratio * coarser) ** 2, _LARGE
-        )
+    def where_under(finer: Floats, ratio: float, coarser: Floats, side: int) -> Cells:
+        least = square_means((softness * ratio * coarser) ** 2, side)
+        has_shapes = square_maxima(texture.shading, side) > _MIN_SHADING
+        return cells_under((square_means(finer**2, side) < least) & has_shapes, side)
 
-    is_soft = is_under(texture.grain, _MIN_SHARPNESS, texture.detail)
-    is_shapeless = is_under(texture.detail, _MIN_DETAIL_TO_SHADING, texture.shading)
-    has_shapes = square_maxima(texture.shading, _LARGE) > _MIN_SHADING
-    return cells_under((is_soft | is_shapeless) & has_shapes, _LARGE)
+    (across, down), (far_across, far_down) = texture.steps(1), texture.steps(4)
+    return (
+        where_under(texture.grain, _MIN_SHARPNESS, texture.detail, _LARGE)
+        | where_under(texture.detail, _MIN_DETAIL_TO_SHADING, texture.shading, _LARGE)
+        | where_under(across, _MIN_STEP_RATIO, far_across, _HALF)
+        | where_under(down, _MIN_STEP_RATIO, far_down, _HALF)
+    )
 
 
 def _smeared(view: _View) -> Cells:
     """A decoder fills the rows that it lost with the last one that it had."""
-    across, down = (square_maxima(each, _SMALL) for each in view.texture.across_and_down)
+    across, down = (square_maxima(each, _SMALL) for each in view.texture.steps(1))
     return cells_under((down < _SMEARED * across) & view.exceeds_slots(_SMALL), _SMALL)
 
 
