@@ -11,6 +11,7 @@ from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord, Re
 from flwr.serverapp import Grid
 from flwr.serverapp import strategy as flower
 
+from parkfed.errors import ParkfedError
 from parkfed.protocol.flower_internals import allow_messages
 from parkfed.strategies.base import CameraRound, Round, Strategy, Update, average
 from parkfed.strategies.penalties import proximal
@@ -28,6 +29,21 @@ from parkfed.weights import (
 # guard the statistics against a hostile camera. Any other rule sees the parameters alone.
 _ROBUST_RULES = (flower.FedMedian, flower.FedTrimmedAvg, flower.MultiKrum, flower.Bulyan)
 _VECTOR = "vector"
+
+# Flower's settings for what parkfed does by itself: their defaults and idle values, and the cure.
+_QUORUM = "A fleet file's quorum sets the fewest cameras of a round"
+_NO_EVALUATION = "Cameras do not evaluate in rounds. scoring.every_round scores a simulation's"
+_FIXED_NAMES = "parkfed names the records itself"
+_NOT_HONOURED = {
+    "fraction_train": ((1,), "Set federation.participation instead"),
+    "min_train_nodes": ((1, 2), _QUORUM),
+    "min_available_nodes": ((1, 2), _QUORUM),
+    "fraction_evaluate": ((0, 1), _NO_EVALUATION),
+    "min_evaluate_nodes": ((0, 1, 2), _NO_EVALUATION),
+    "weighted_by_key": (("num-examples",), _FIXED_NAMES),
+    "arrayrecord_key": (("arrays",), _FIXED_NAMES),
+    "train_loss_key": (("train_loss",), _FIXED_NAMES),
+}
 
 
 class FlowerStrategy(Strategy):
@@ -50,7 +66,9 @@ class StockStrategy(FlowerStrategy):
     arguments: dict[str, Any]
 
     def build(self) -> flower.Strategy:
-        return cast(flower.Strategy, self.rule(**self.arguments))
+        rule = cast(flower.Strategy, self.rule(**self.arguments))
+        _refuse_what_is_not_honoured(rule)
+        return rule
 
 
 def apply_rule(rule: flower.Strategy, round: Round, updates: Sequence[Update]) -> Weights:
@@ -62,6 +80,7 @@ def apply_rule(rule: flower.Strategy, round: Round, updates: Sequence[Update]) -
 
     allow_messages()
     grid = cast(Grid, _FixedNodes(len(updates)))
+    _refuse_what_is_not_honoured(rule)
     _never_wait_for_nodes(rule)
     as_built = dict(vars(rule))
     _restore(rule, round.state)
@@ -88,6 +107,15 @@ class _FixedNodes:
 
     def get_node_ids(self) -> range:
         return range(self._count)
+
+
+def _refuse_what_is_not_honoured(rule: flower.Strategy) -> None:
+    for setting, (harmless, cure) in _NOT_HONOURED.items():
+        if (value := getattr(rule, setting, harmless[0])) not in harmless:
+            name = type(rule).__name__
+            raise ParkfedError(f"{name}'s {setting}={value} would do nothing: remove it. {cure}.")
+    if wrapped := getattr(rule, "strategy", None):
+        _refuse_what_is_not_honoured(wrapped)
 
 
 def _never_wait_for_nodes(rule: flower.Strategy) -> None:
