@@ -19,6 +19,7 @@ class _Index(BaseModel):
     shapes: dict[str, tuple[int, ...]]
     models: dict[str, str]
     held: dict[str, str]
+    distrusted: list[str] = []
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Checkpoint:
     """What each camera was last sent, after the wire's rounding. Only prepared ones are here."""
     state: Weights = field(default_factory=dict)
     extras: Weights = field(default_factory=dict)
+    distrusted: set[str] = field(default_factory=set)
+    """As in `outliers.Verdict`. If they are all the cameras, each trains alone."""
 
     def downloads(
         self, cameras: Iterable[str], step: float
@@ -55,6 +58,7 @@ class Checkpoint:
             shapes=shapes_of(next(iter(self.models.values()))),
             models={camera: str(id(model)) for camera, model in self.models.items()},
             held={camera: str(id(model)) for camera, model in self.held.items()},
+            distrusted=sorted(self.distrusted),
         )
         vectors = prefixed("model", {key: flatten(model) for key, model in distinct.items()})
         tensors = vectors | prefixed("state", self.state) | prefixed("extras", self.extras)
@@ -71,4 +75,5 @@ class Checkpoint:
             {camera: distinct[key] for camera, key in index.held.items()},
             under("state", tensors),
             under("extras", tensors),
+            set(index.distrusted),
         )

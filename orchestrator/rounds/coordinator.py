@@ -13,6 +13,7 @@ from parkfed.errors import ParkfedError
 from parkfed.orchestrator.rounds.checkpoint import Checkpoint
 from parkfed.orchestrator.rounds.fleet import Fleet, Replies, describe_failures
 from parkfed.orchestrator.rounds.history import History, Preparation, RoundRecord
+from parkfed.orchestrator.rounds.outliers import OutlierScreen, Verdict
 from parkfed.orchestrator.rounds.screening import (
     Student,
     screen,
@@ -133,6 +134,8 @@ class Coordinator:
         )
         saved, held = self._checkpoint, shared_tensors(self._strategy, self._spec, self._start)
         first_model = self.fleet_model() if saved.models else held
+        if saved.distrusted == saved.models.keys() and reports.keys() - saved.models.keys():
+            saved.distrusted.clear()  # or the newcomer would be the only one left in
         saved.models |= {name: first_model for name in reports if name not in saved.models}
         saved.held |= dict.fromkeys(reports, held)
         self.history.joined_after |= dict.fromkeys(reports, len(self.history.rounds))
@@ -154,10 +157,12 @@ class Coordinator:
         }
         replies = self._ask(Train, contents, label)
         passed = screen_all(replies, lambda name, reply: screen(name, reply, downloads[name][1]))
-        left_out = not_admitted | replies.failures
-        self._require_quorum(number, len(passed), left_out)
-        updates, reports = zip(*passed.values(), strict=True)
-        self._aggregate(number, list(updates))
+        verdict = self._judge(number, [update for update, _ in passed.values()])
+        updates, reports = verdict.updates, [report for _, report in passed.values()]
+        left_out = not_admitted | replies.failures | verdict.left_out
+        self._require_quorum(number, len(updates), left_out)
+        self._checkpoint.distrusted = verdict.distrusted
+        self._aggregate(number, updates)
         return RoundRecord(
             number=number,
             seconds=time.perf_counter() - began,
@@ -168,6 +173,18 @@ class Coordinator:
             bytes_down=replies.bytes_down,
             bytes_up=replies.bytes_up,
         )
+
+    def _judge(self, number: int, updates: list[Update]) -> Verdict:
+        saved = self._checkpoint
+        # Privacy's guarantee needs each camera's share of the sum to be independent of the others'
+        # data. Its own clipping bounds what a hostile camera can do.
+        if self._recipe.federation.privacy or len(saved.models) == 1:
+            return Verdict(updates)
+        latecomers = [camera for camera, rounds in self.history.joined_after.items() if rounds]
+        outliers = OutlierScreen(
+            self._recipe, self._spec.part_of, self._start, saved.models.keys(), latecomers
+        )
+        return outliers.judge(number, updates, saved.distrusted)
 
     def _require_quorum(self, number: int, updates: int, left_out: Mapping[str, str]) -> None:
         if updates < self._share_of(self._fleet.quorum):
@@ -183,8 +200,9 @@ class Coordinator:
     def _draw_cameras(self, number: int) -> list[str]:
         cameras = self.cameras
         order = np.random.default_rng([self._recipe.seed, number]).permutation(len(cameras))
-        present = self._fleet.nodes()
-        drawn = sorted((cameras[index] for index in order), key=lambda name: name not in present)
+        present, distrusted = self._fleet.nodes(), self._checkpoint.distrusted
+        drawn = [cameras[index] for index in order]
+        drawn.sort(key=lambda name: (name not in present, name in distrusted))
         return sorted(drawn[: self._share_of(len(cameras))])
 
     def _share_of(self, cameras: int) -> int:
@@ -195,6 +213,10 @@ class Coordinator:
         saved.held |= {update.camera: update.sent for update in updates}
         round = Round(number, dict(saved.models), updates, saved.state, saved.extras)
         if not round.common_model:
+            return
+        if saved.distrusted == saved.models.keys():
+            log.warning("%s oppose each other, so each trains alone.", " and ".join(saved.models))
+            saved.models |= {update.camera: update.weights for update in updates}
             return
         for camera, model in self._strategy.aggregate(round).items():
             if camera not in saved.models or shapes_of(model) != shapes_of(saved.models[camera]):

@@ -22,10 +22,11 @@ HISTORY = History(
 def test_everything_survives_and_one_model_for_all_stays_one(tmp_path, model):
     held = {"north": model, "south": {name: tensor + 1 for name, tensor in model.items()}}
     saved = Checkpoint(HISTORY, dict.fromkeys(held, model), held, state=MODEL, extras=model)
+    saved.distrusted.add("south")
     saved.save(tmp_path / "checkpoint")
     loaded = Checkpoint.load(tmp_path / "checkpoint")
 
-    assert loaded.history == HISTORY
+    assert (loaded.history, loaded.distrusted) == (HISTORY, {"south"})
     for part in ("models", "held", "state", "extras"):
         np.testing.assert_equal(getattr(loaded, part), getattr(saved, part))
     assert loaded.models["north"] is loaded.models["south"]

@@ -143,12 +143,11 @@ def test_privacy_reports_epsilon(run):
     assert run()[1].epsilon is None
 
 
-def test_the_median_withstands_a_hostile_camera_and_the_mean_does_not(run):
-    def shift(**strategy):
-        hostile = run(**strategy, federation__hostile_cameras=["camera1"])[0]
-        return np.abs(students(hostile) - students(run(**strategy)[0])).mean()
-
-    assert shift(strategy="median") < shift() / 4
+@pytest.mark.parametrize("strategy", ["fedavg", "fedadam"])
+def test_a_hostile_camera_is_left_out_and_an_honest_one_is_not(run, strategy):
+    _, hostile = run(strategy=strategy, federation__hostile_cameras=["camera1"])
+    assert [list(record.left_out) for record in hostile.rounds] == [["camera1"]] * 2
+    assert not any(record.left_out for record in run(strategy=strategy)[1].rounds)
 
 
 @pytest.mark.parametrize("strategy", ["local", "fedadam"])
