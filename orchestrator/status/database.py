@@ -11,10 +11,10 @@ from filelock import FileLock
 from parkfed.errors import ParkfedError
 from parkfed.storage.files import check_format_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SECONDS_TO_WAIT_FOR_A_WRITER = 30
-_SCHEMA = f"""
+_CREATE = """
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE reports (camera TEXT PRIMARY KEY, time REAL NOT NULL, report TEXT NOT NULL);
@@ -24,9 +24,17 @@ CREATE TABLE history (
     camera TEXT, minute INTEGER, free INTEGER, taken INTEGER, unknown INTEGER, count INTEGER,
     PRIMARY KEY (camera, minute)
 ) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT_VERSION};
+PRAGMA user_version = 1;
 COMMIT;
 """
+_ADD_MINUTES = """
+BEGIN;
+CREATE TABLE minutes (position INTEGER PRIMARY KEY, minute INTEGER NOT NULL UNIQUE);
+INSERT INTO minutes (minute) SELECT DISTINCT minute FROM history ORDER BY minute;
+PRAGMA user_version = 2;
+COMMIT;
+"""
+_UPGRADES = (_CREATE, _ADD_MINUTES)  # each from the format that is its index
 
 
 class Database:
@@ -40,8 +48,8 @@ class Database:
             weakref.finalize(self, idle.close)
             [version] = idle.execute("PRAGMA user_version").fetchone()
             check_format_version(version, FORMAT_VERSION, file)
-            if version == 0:
-                idle.executescript(_SCHEMA)
+            for upgrade in _UPGRADES[version:]:
+                idle.executescript(upgrade)
             # It stays open, or the log would be merged and synced after every transaction.
 
     @contextmanager

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from parkfed.errors import ParkfedError
-from parkfed.orchestrator.status.records import DAYS_KEPT, ONLINE_SECONDS, Records
+from parkfed.orchestrator.status.records import ONLINE_SECONDS, Records
 from tests.orchestrator.status.made_up import Clock, report
 
 ADD_PICTURES = """
@@ -67,13 +67,32 @@ def test_the_history_has_the_last_report_of_each_minute(records, clock):
     assert counts(records, "north") == [(1, 1, 1, 1), (0, 3, 0, 3)]
 
 
-def test_old_history_goes_even_if_its_camera_is_silent(records, clock):
-    for _ in range(2):
-        records.add("north", report("F"))
-        clock.now += 60
-    clock.now += DAYS_KEPT * 24 * 3600 - 120
-    records.add("south", report("F"))
-    assert len(records.history("north")) == 1
+def report_each_minute(records, camera, minutes):
+    for _ in range(minutes):
+        records.clock.now += 60
+        records.add(camera, report("F"))
+
+
+def test_old_history_goes_even_if_its_camera_is_silent(records, monkeypatch):
+    monkeypatch.setattr("parkfed.orchestrator.status.records._MINUTES_KEPT", 10)
+    report_each_minute(records, "north", 2)
+    report_each_minute(records, "south", 9)
+    assert (len(records.history("north")), len(records.history("south"))) == (1, 9)
+
+
+@pytest.mark.parametrize("years", [1, -50])
+def test_a_wrong_clock_erases_nothing_and_its_records_expire(records, clock, monkeypatch, years):
+    monkeypatch.setattr("parkfed.orchestrator.status.records._MINUTES_KEPT", 10)
+    report_each_minute(records, "north", 5)
+    before, error = records.history("north"), years * 365 * 24 * 3600
+    clock.now += error
+    report_each_minute(records, "north", 3)
+    clock.now -= error
+    assert records.history("north")[-5:] == before
+
+    report_each_minute(records, "north", 10)
+    clock.now += abs(error)
+    assert len(records.history("north")) == 10
 
 
 @pytest.mark.parametrize("state", ["black", "frozen", "missing"])
