@@ -25,23 +25,23 @@ def running(
     peer: str = LOOPBACK,
     folder: Path | None = None,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Yields a keeper, which ends when the command does, and ends it when its input closes."""
-    programs = Path(sys.executable).parent  # Flower starts its other programs by name
+    """Yields a supervisor, which ends when the command does, and ends it when its input closes."""
+    programs = Path(sys.executable).parent  # where `flwr` is
     settings = {
         "PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}",
         "FLWR_LOG_LEVEL": os.environ.get("FLWR_LOG_LEVEL", "WARNING"),
         "no_proxy": proxy_exceptions(peer),
     }
     with subprocess.Popen(
-        [sys.executable, "-m", __name__, *map(str, command)],
+        [sys.executable, "-P", "-m", __name__, *map(str, command)],
         env=os.environ | settings | {name: str(value) for name, value in environment.items()},
         cwd=folder,
         stdin=subprocess.PIPE,
         stdout=output,
         stderr=output,
         start_new_session=True,
-    ) as keeper:
-        yield keeper
+    ) as supervisor:
+        yield supervisor
 
 
 def proxy_exceptions(peer: str = LOOPBACK) -> str:
@@ -49,21 +49,22 @@ def proxy_exceptions(peer: str = LOOPBACK) -> str:
     return ",".join([LOOPBACK, peer, os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))])
 
 
-def _keep(command: Sequence[str]) -> int:
+def _supervise(command: Sequence[str]) -> int:
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-    family: set[psutil.Process] = set()  # noted as it grows, since orphans cannot be traced
+    descendants: set[psutil.Process] = set()  # noted as they start, since orphans cannot be traced
     is_wanted = True
     while is_wanted and child.poll() is None:
         is_wanted = not select([sys.stdin], [], [], 1)[0]
-        family = {*filter(psutil.Process.is_running, family), *psutil.Process().children(True)}
+        descendants = set(filter(psutil.Process.is_running, descendants))
+        descendants.update(psutil.Process().children(recursive=True))
     child.terminate()
     with suppress(subprocess.TimeoutExpired):
         child.wait(_SECONDS_TO_END)
-    for process in family:
+    for process in descendants:
         with suppress(psutil.Error):
             process.kill()
     return child.wait()
 
 
 if __name__ == "__main__":
-    sys.exit(_keep(sys.argv[1:]))
+    sys.exit(_supervise(sys.argv[1:]))

@@ -8,10 +8,12 @@ from filelock import FileLock
 
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.deployment import systemd_units
-from parkfed.orchestrator.deployment.authority import Authority
+from parkfed.orchestrator.deployment.authority import Authority, is_due
 from parkfed.orchestrator.deployment.fleet_file import FleetFile
 from parkfed.orchestrator.deployment.fleet_folder import FleetFolder, FleetManifest
 from parkfed.orchestrator.deployment.flower_project import write_flower_project
+from parkfed.orchestrator.status.pictures import delete_unshared
+from parkfed.orchestrator.status.records import Records
 from parkfed.protocol.addresses import host_and_port
 from parkfed.protocol.bundle import Bundle, Identity
 from parkfed.protocol.keys import create_key, to_pem
@@ -50,6 +52,8 @@ def init_fleet(file: Path, out: Path) -> FleetFolder:
         _write_bundles(fleet, wanted)
     write_atomically(fleet.path / "parkfed-server.service", systemd_units.server_unit(fleet.path))
     write_flower_project(fleet)
+    if fleet.records_file.exists():  # the server may not be running
+        delete_unshared(fleet, Records(fleet.records_file))
     for name in sorted(roster.enrolled.keys() - wanted.settings.cameras.keys()):
         log.warning("%s is no longer listed, but stays enrolled until `parkfed revoke`.", name)
     return fleet
@@ -63,17 +67,38 @@ def revoke(fleet: FleetFolder, camera: str) -> None:
                 f"'{camera}' is not enrolled. These are: {', '.join(fleet.cameras())}."
             )
         cameras = [
-            Member(name=each.name, pem=each.pem, revoked=each.revoked or each.name == camera)
-            for each in manifest.roster.cameras
+            _revoked(each) if each.name == camera else each for each in manifest.roster.cameras
         ]
         _save(fleet, manifest, Roster(cameras=tuple(cameras), oracle=manifest.roster.oracle))
         fleet.bundle(camera).key_file.unlink(missing_ok=True)
+
+
+def revoke_oracle(fleet: FleetFolder) -> None:
+    with FileLock(fleet.path / _LOCK):
+        manifest = fleet.manifest()
+        roster = manifest.roster
+        if not roster.oracle:
+            raise ParkfedError("The oracle runs on the server, so it has no bundle to revoke.")
+        _save(fleet, manifest, Roster(cameras=roster.cameras, oracle=_revoked(roster.oracle)))
+        fleet.oracle_bundle.key_file.unlink(missing_ok=True)
+
+
+def renew_if_due(fleet: FleetFolder) -> None:
+    roster = fleet.manifest().roster
+    members = [each for each in (*roster.cameras, roster.oracle) if each and not each.revoked]
+    if any(map(is_due, [fleet.credentials.certificate(), *(m.certificate for m in members)])):
+        log.info("Renewing the fleet's certificates")
+        renew(fleet)
 
 
 def renew(fleet: FleetFolder) -> None:
     """New certificates for the same keys. Each machine fetches its own from the server."""
     with FileLock(fleet.path / _LOCK):
         _certify(fleet, fleet.manifest())
+
+
+def _revoked(member: Member) -> Member:
+    return Member(name=member.name, pem=member.pem, revoked=True)
 
 
 def _with_newcomers(roster: Roster, wanted: FleetFile, fleet: FleetFolder) -> Roster:
@@ -83,8 +108,9 @@ def _with_newcomers(roster: Roster, wanted: FleetFile, fleet: FleetFolder) -> Ro
         return Member(name=name, pem=authority.certify(create_key(bundle.key_file), name))
 
     new = [enrol(n, fleet.bundle(n)) for n in wanted.settings.cameras if n not in roster.enrolled]
-    is_remote = wanted.settings.oracle.host is not None
-    oracle = (roster.oracle or enrol(_ORACLE, fleet.oracle_bundle)) if is_remote else None
+    oracle = roster.oracle if wanted.settings.oracle.host else None
+    if wanted.settings.oracle.host and (not oracle or oracle.revoked):
+        oracle = enrol(_ORACLE, fleet.oracle_bundle)
     return Roster(cameras=(*roster.cameras, *new), oracle=oracle)
 
 
@@ -92,14 +118,17 @@ def _certify(fleet: FleetFolder, manifest: FleetManifest) -> None:
     server, settings, roster = fleet.credentials, manifest.settings, manifest.roster
     authority = Authority(server)
 
-    def afresh(member: Member, host: str | None = None) -> Member:
-        pem = authority.certify(member.certificate, member.name, host)
-        return Member(name=member.name, pem=pem, revoked=member.revoked)
+    def renewed(member: Member, host: str | None = None) -> Member:
+        if member.revoked:
+            return member
+        pem = authority.certify(member.certificate, member.name, host, replaces=member.certificate)
+        return Member(name=member.name, pem=pem)
 
-    own = authority.certify(server.key(), "The server", settings.server)
+    last = server.certificate() if server.certificate_file.exists() else None
+    own = authority.certify(server.key(), "The server", settings.server, replaces=last)
     write_atomically(server.certificate_file, own)
-    cameras = tuple(each if each.revoked else afresh(each) for each in roster.cameras)
-    oracle = roster.oracle and afresh(roster.oracle, settings.oracle.host)
+    cameras = tuple(map(renewed, roster.cameras))
+    oracle = roster.oracle and renewed(roster.oracle, settings.oracle.host)
     _save(fleet, manifest, Roster(cameras=cameras, oracle=oracle))
 
 
@@ -126,6 +155,7 @@ def _write_bundles(fleet: FleetFolder, wanted: FleetFile) -> None:
         write_atomically(bundle.settings_file, dump_yaml(settings), private=True)
         write_atomically(bundle.folder / "parkfed-camera.service", systemd_units.camera_unit(name))
         bundle.write_fleet_slots(wanted.slots.get(name))
+        bundle.take_oracle_name(fleet.oracle_name())
         write(bundle, roster.enrolled[name])
     if roster.oracle:
         write_atomically(

@@ -48,7 +48,7 @@ def _with_defaults(values: Values) -> Values:
     if not isinstance(cameras, dict):
         return values
     sections = {n: {"source": c} if isinstance(c, str) else c for n, c in cameras.items()}
-    return values | {"cameras": {n: _overlaid(defaults, c or {}) for n, c in sections.items()}}
+    return values | {"cameras": {n: _camera(defaults, c or {}) for n, c in sections.items()}}
 
 
 def _overlaid(base: Any, top: Any) -> Any:
@@ -57,6 +57,17 @@ def _overlaid(base: Any, top: Any) -> Any:
     if not isinstance(base, dict):
         return base  # for the schema to refuse
     return base | {key: _overlaid(base.get(key), value) for key, value in top.items()}
+
+
+def _camera(defaults: Any, own: Any) -> Any:
+    """A camera's own settings replace the defaults, but its masks add to theirs."""
+    camera = _overlaid(defaults, own)
+    match defaults, own:
+        case {"masks": list(common)}, {"masks": list() | None as added}:
+            camera["masks"] = common + (added or [])
+        case {"masks": malformed}, {"masks": list()} if malformed is not None:
+            camera["masks"] = malformed  # for the schema to refuse
+    return camera
 
 
 def _refuse_what_only_simulates(recipe: Recipe) -> None:

@@ -11,7 +11,7 @@ from parkfed.config.deployment import FleetSettings
 from parkfed.config.recipe import Recipe
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.protocol.bundle import Bundle
-from parkfed.protocol.keys import Credentials
+from parkfed.protocol.keys import Credentials, name_of_key
 from parkfed.protocol.roster import Roster
 from parkfed.storage.files import check_marker
 from parkfed.storage.user_files import blaming
@@ -60,6 +60,12 @@ class FleetFolder:
     def cameras(self) -> list[str]:
         return sorted(self.manifest().roster.enrolled)
 
+    def oracle_name(self) -> str:
+        """What cameras require of the oracle's certificate. Empty while its key is revoked."""
+        if oracle := self.manifest().roster.oracle:
+            return "" if oracle.revoked else name_of_key(oracle.certificate)
+        return name_of_key(self.credentials.certificate())
+
     @property
     def credentials(self) -> Credentials:
         return Credentials(self.path / "keys")
@@ -106,6 +112,11 @@ class FleetFolder:
 
     def last_run(self) -> RunFolder | None:
         return next(reversed(self.runs()), None)
+
+    def finished_run(self) -> RunFolder | None:
+        """The last run, unless it has yet to finish."""
+        last = self.last_run()
+        return last if last and last.is_finished else None
 
 
 @lru_cache(maxsize=1)

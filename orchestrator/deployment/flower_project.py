@@ -1,4 +1,4 @@
-"""The fleet's own Flower app, and the settings with which `flwr` finds its SuperLink."""
+"""The fleet's own Flower app, signed, and the settings with which `flwr` finds its SuperLink."""
 
 import shlex
 from pathlib import Path
@@ -9,6 +9,8 @@ from parkfed.config.loading import changed
 from parkfed.config.recipe import Recipe
 from parkfed.library_switches import SWITCHES
 from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
+from parkfed.protocol.flower_internals import pack_app
+from parkfed.protocol.signed_apps import SIGNATURE_FILE, signature_of
 from parkfed.storage.files import write_atomically
 
 _STRATEGY_MODULE = "fleet_strategy"
@@ -34,6 +36,8 @@ def write_flower_project(fleet: FleetFolder) -> None:
     file, _ = _strategy_file(fleet.manifest().recipe)
     if file:
         write_atomically(fleet.app / f"{_STRATEGY_MODULE}.py", file.read_bytes())
+    signature = signature_of(pack_app(fleet.app), fleet.credentials.key())
+    write_atomically(fleet.app / SIGNATURE_FILE, signature)
     variables = {name: value for name, value in SWITCHES.items() if name.startswith("FLWR_")}
     variables["FLWR_HOME"] = str(fleet.flower_home)
     exports = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]

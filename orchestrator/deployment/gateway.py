@@ -16,6 +16,7 @@ from starlette.routing import Route
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.deployment.fleet_folder import FleetFolder
 from parkfed.orchestrator.deployment.superlink import SuperLink
+from parkfed.orchestrator.status.pictures import may_keep_picture
 from parkfed.orchestrator.status.records import Records
 from parkfed.protocol import reports
 from parkfed.protocol.flower_internals import NODE_KEY_HEADER
@@ -34,10 +35,14 @@ MAX_CALL_BYTES = 16 * 2**20  # Flower cuts arrays into pieces of 5 MB
 _PASSED_HEADERS = ("flwr-", "content-type", "accept")
 
 
-def build_gate(fleet: FleetFolder, records: Records, superlink: SuperLink) -> Starlette:
+def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) -> Starlette:
     trust = ssl.create_default_context(cafile=fleet.credentials.authority_file)
     upstream = httpx.AsyncClient(
-        base_url=f"https://{superlink.address}", verify=trust, trust_env=False, timeout=60
+        base_url=f"https://{superlink.address}",
+        headers={"authorization": f"Bearer {superlink.password}"},
+        verify=trust,
+        trust_env=False,
+        timeout=60,
     )
 
     def forwarder(path: str) -> Callable[[Request], Awaitable[Response]]:
@@ -66,31 +71,38 @@ def build_gate(fleet: FleetFolder, records: Records, superlink: SuperLink) -> St
             raise
         return camera, body
 
-    def brief(camera: Member) -> Response:
-        recipe, is_online = fleet.manifest().recipe, camera.name in superlink.connected
-        return _json(ServerInfo(recipe=recipe, certificate=camera.pem, node_online=is_online))
+    def info_for(camera: Member) -> Response:
+        return _json(
+            ServerInfo(
+                recipe=fleet.manifest().recipe,
+                certificate=camera.pem,
+                node_online=camera.name in superlink.connected,
+                oracle_name=fleet.oracle_name(),
+            )
+        )
 
     async def report(request: Request) -> Response:
         camera, body = await from_camera(request)
         try:
-            heard = CameraReport.model_validate_json(body)
+            received = CameraReport.model_validate_json(body)
         except ValidationError as error:
             raise RefusedError(f"The report of {camera.name} is malformed.") from error
-        settings = fleet.settings().cameras.get(camera.name)
-        if not (settings and settings.share_pictures):
-            heard = heard.model_copy(update={"picture": None})
-        await run_in_threadpool(records.add, camera.name, heard)
-        return brief(camera)
+        if not may_keep_picture(fleet.settings().cameras.get(camera.name), received):
+            received = received.model_copy(update={"picture": None})
+        await run_in_threadpool(records.add, camera.name, received)
+        return info_for(camera)
 
     async def server_info(request: Request) -> Response:
         camera, _ = await from_camera(request)
-        return brief(camera)
+        return info_for(camera)
 
     async def oracle_server_info(request: Request) -> Response:
         manifest = fleet.manifest()
         oracle = manifest.roster.oracle
         if not oracle or oracle.key != claimed_key(request.headers):
             raise RefusedError("This key is not the oracle's. Use this fleet's oracle-bundle.")
+        if oracle.revoked:
+            raise RefusedError("The oracle's key was revoked. `parkfed init` makes a new bundle.")
         verify_signature(oracle, request.url.path, request.headers, b"")
         check_protocol_and_clock(oracle, request.headers)
         return _json(

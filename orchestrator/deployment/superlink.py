@@ -1,6 +1,7 @@
-"""Flower's SuperLink, on loopback alone: its Control API has no login."""
+"""Flower's SuperLink: on loopback, and behind a password that is new at each start."""
 
 import os
+import secrets
 import subprocess
 import sys
 import time
@@ -10,12 +11,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import httpx
 
 from parkfed.errors import ParkfedError
-from parkfed.orchestrator.deployment.authority import AUTHORITY_LIFETIME, Authority
+from parkfed.orchestrator.deployment.authority import Authority
 from parkfed.orchestrator.deployment.fleet_folder import FLEET_VARIABLE, FleetFolder
 from parkfed.orchestrator.deployment.flower_project import write_connection
 from parkfed.processes import proxy_exceptions, running
 from parkfed.protocol.addresses import LOOPBACK, free_port, host_and_port
-from parkfed.protocol.flower_internals import NodeRegistry
+from parkfed.protocol.flower_internals import NodeRegistry, store_password
+from parkfed.protocol.flower_programs import PASSWORD_VARIABLE, flower_command
 from parkfed.protocol.keys import Credentials, create_key
 from parkfed.storage.files import write_atomically
 
@@ -27,11 +29,13 @@ class SuperLinkLostError(ParkfedError):
 
 
 class SuperLink:
-    def __init__(self, fleet: FleetFolder, address: str) -> None:
+    def __init__(self, fleet: FleetFolder, address: str, password: str) -> None:
         self.address = address
+        self.password = password
         self.connected: set[str] = set()
         self._fleet = fleet
-        self._registry = NodeRegistry(address, fleet.credentials.authority_file.read_bytes())
+        authority = fleet.credentials.authority_file.read_bytes()
+        self._registry = NodeRegistry(address, authority, password)
 
     def follow_roster(self) -> None:
         """Register who is enrolled, and no one else. Note which cameras are connected."""
@@ -50,18 +54,21 @@ class SuperLink:
 def open_superlink(fleet: FleetFolder) -> Iterator[SuperLink]:
     """Its state is in memory: a restart would fail its runs anyway, and the roster is ours."""
     os.environ["no_proxy"] = proxy_exceptions()
-    own, port = Credentials(fleet.flower_home), free_port()
+    own, port, password = Credentials(fleet.flower_home), free_port(), secrets.token_urlsafe()
     authority = Authority(fleet.credentials)
-    pem = authority.certify(create_key(own.key_file), "SuperLink", LOOPBACK, AUTHORITY_LIFETIME)
+    pem = authority.certify(create_key(own.key_file), "SuperLink", LOOPBACK, expires=False)
     write_atomically(own.certificate_file, pem)
     write_connection(fleet, address := host_and_port(LOOPBACK, port))
-    command = [
-        *("flower-superlink", "--host", LOOPBACK, "--port", port, "--enable-supernode-auth"),
+    store_password(fleet.flower_home, address, password)
+    command = flower_command(
+        "flower-superlink",
+        *("--host", LOOPBACK, "--port", port, "--enable-supernode-auth"),
         *("--ssl-ca-certfile", fleet.credentials.authority_file),
         *("--ssl-certfile", own.certificate_file, "--ssl-keyfile", own.key_file),
-    ]
-    with running(command, _environment(fleet), sys.stderr.buffer) as process:
-        link, deadline = SuperLink(fleet, address), time.monotonic() + _SECONDS_TO_START
+    )
+    environment = _environment(fleet) | {PASSWORD_VARIABLE: password}
+    with running(command, environment, sys.stderr.buffer) as process:
+        link, deadline = SuperLink(fleet, address, password), time.monotonic() + _SECONDS_TO_START
         while not _answers(link):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise ParkfedError("Flower's SuperLink did not start. Its messages are above.")

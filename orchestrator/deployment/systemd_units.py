@@ -16,6 +16,7 @@ ExecStart={command}
 User={user}
 Restart=always
 RestartSec=10
+OOMPolicy=continue
 UMask=0077
 NoNewPrivileges=yes
 PrivateTmp=yes

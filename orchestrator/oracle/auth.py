@@ -28,7 +28,8 @@ class _Account:
         default_factory=lambda: threading.Semaphore(_MAX_CALLS_AT_ONCE)
     )
     turn: threading.Lock = field(default_factory=threading.Lock)
-    times: deque[float] = field(default_factory=deque)
+    times: dict[str, deque[float]] = field(default_factory=lambda: defaultdict(deque))
+    """By method, the last hour's calls. A frame's slots cost it none of its boxes' allowance."""
 
 
 class OracleAuth(grpc.ServerInterceptor):
@@ -55,12 +56,12 @@ class OracleAuth(grpc.ServerInterceptor):
         handler = continuation(details)
         if handler is None or handler.unary_unary is None:
             return None  # a stream would hold a thread for as long as its caller liked
+        is_ours = details.method.startswith("/parkfed.")
+        is_work = is_ours and not details.method.endswith("/Describe")
 
         def guarded(request: Any, context: grpc.ServicerContext) -> Any:
-            camera = self._admit(context, is_ours=details.method.startswith("/parkfed."))
-            with (
-                self._turn(camera, context) if details.method.endswith("/Label") else nullcontext()
-            ):
+            camera = self._admit(context, is_ours=is_ours)
+            with self._turn(camera, details.method, context) if is_work else nullcontext():
                 return handler.unary_unary(request, context)
 
         return grpc.unary_unary_rpc_method_handler(
@@ -80,7 +81,7 @@ class OracleAuth(grpc.ServerInterceptor):
         return camera
 
     @contextmanager
-    def _turn(self, camera: str, context: grpc.ServicerContext) -> Iterator[None]:
+    def _turn(self, camera: str, method: str, context: grpc.ServicerContext) -> Iterator[None]:
         """A camera has one place in the oracle's queue, so none waits behind another's backlog."""
         with self._opening:
             account = self._accounts[camera]
@@ -89,12 +90,13 @@ class OracleAuth(grpc.ServerInterceptor):
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, reason)
         try:
             with account.turn:
-                while account.times and account.times[0] < time.monotonic() - _HOUR:
-                    account.times.popleft()
-                if len(account.times) >= self._frames_an_hour:
+                times = account.times[method]
+                while times and times[0] < time.monotonic() - _HOUR:
+                    times.popleft()
+                if len(times) >= self._frames_an_hour:
                     reason = f"{camera} has had its {self._frames_an_hour} frames for this hour."
                     context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, reason)
-                account.times.append(time.monotonic())
+                times.append(time.monotonic())
                 yield
         finally:
             account.calls.release()

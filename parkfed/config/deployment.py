@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PositiveInt
 
+from parkfed.config.masks import Mask
 from parkfed.config.recipe import NonNegative, Positive, Section, Share
 from parkfed.config.watch import WatchConfig
 
@@ -36,7 +37,6 @@ def _check_host(host: str) -> str:
 CameraName = Annotated[str, AfterValidator(_check_name)]
 Host = Annotated[str, AfterValidator(_check_host)]
 Port = Annotated[int, Field(ge=1, le=65535)]
-Mask = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3)]
 
 
 class StoreSettings(Section):
@@ -63,7 +63,7 @@ class CameraSettings(Section):
     source: Annotated[str, Field(min_length=1)]
     """An RTSP or HTTP URL, or a device, a video or a folder on the board."""
     masks: tuple[Mask, ...] = ()
-    """Polygons to black out, with corners as [x, y] shares of the frame."""
+    """Polygons to black out, with corners as [x, y] shares of the frame. They add to `defaults`."""
     slots: str | None = None
     """A slot file, which is copied into the bundle."""
     mqtt: str | None = None

@@ -1,5 +1,6 @@
 """A machine's key and certificate, and the signatures that it makes with them."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
+from parkfed.protocol.version import RefusedError
 from parkfed.storage.files import write_atomically
 from parkfed.storage.user_files import blaming
 
@@ -22,7 +24,7 @@ _CURE = "Copy it again from where `parkfed init` wrote it."
 
 @dataclass(frozen=True)
 class Credentials:
-    """The three files that every machine of a fleet has in its folder."""
+    """The files by which a machine of a fleet proves who it is, and knows the others."""
 
     folder: Path
 
@@ -37,6 +39,23 @@ class Credentials:
     @property
     def authority_file(self) -> Path:
         return self.folder / "ca.pem"
+
+    @property
+    def oracle_name_file(self) -> Path:
+        """Only a camera has it."""
+        return self.folder / "oracle-name"
+
+    def oracle_name(self) -> str:
+        """`name_of_key` for the oracle's present key, as the server last told it."""
+        if not self.oracle_name_file.exists():
+            raise RefusedError("The server has yet to name the oracle's key. Start the camera.")
+        if not (name := self.oracle_name_file.read_text("utf-8")):
+            raise RefusedError("The oracle's key was revoked. Run `parkfed init` on the server.")
+        return name
+
+    def take_oracle_name(self, name: str) -> None:
+        if not self.oracle_name_file.exists() or self.oracle_name_file.read_text("utf-8") != name:
+            write_atomically(self.oracle_name_file, name)
 
     def key(self) -> PrivateKey:
         return read_key(self.key_file)
@@ -84,6 +103,14 @@ def to_pem(certificate: x509.Certificate) -> str:
 def public_pem(owner: x509.Certificate | PrivateKey) -> str:
     """What a machine is known by. It outlasts a renewal, and Flower writes it the same way."""
     return owner.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def name_of_key(owner: x509.Certificate | PrivateKey) -> str:
+    """A host name that the authority certifies for this key alone.
+
+    gRPC cannot pin a server's key, but it can require a name of the server's certificate.
+    """
+    return f"{hashlib.sha256(public_pem(owner).encode()).hexdigest()[:32]}.key.invalid"
 
 
 def sign(key: PrivateKey, *statement: object) -> bytes:

@@ -8,9 +8,10 @@ import ssl
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx
+from cryptography import x509
 from pydantic import BaseModel, ValidationError
 
 from parkfed.errors import ParkfedError, first_line
@@ -36,6 +37,7 @@ class ServerClient:
     def __init__(self, bundle: Bundle) -> None:
         self._address = bundle.identity().server
         self._key = bundle.key()
+        self._server_key = public_pem(read_certificate(bundle.coordinator_file))
         authority = to_pem(read_certificate(bundle.authority_file))
         self._trust = ssl.create_default_context(cadata=authority)
 
@@ -57,7 +59,12 @@ class ServerClient:
         }
         try:
             with httpx.Client(verify=self._trust, trust_env=False, timeout=_TIMEOUT) as client:
-                reply = client.post(f"https://{self._address}{path}", content=body, headers=headers)
+                reply = client.post(
+                    f"https://{self._address}{path}",
+                    content=body,
+                    headers=headers,
+                    extensions={"trace": self._check_server_key},
+                )
         except httpx.HTTPError as error:
             raise self._explain(error) from error
         if reply.is_client_error:
@@ -66,6 +73,15 @@ class ServerClient:
         if not reply.is_success:
             raise ParkfedError(f"The server failed. {reply.text}")
         return reply.content
+
+    def _check_server_key(self, event: str, details: Mapping[str, Any]) -> None:
+        """Before anything is sent. An oracle's certificate may name the server's host too."""
+        if event == "connection.start_tls.complete":
+            stream = details["return_value"]
+            shown = stream.get_extra_info("ssl_object").getpeercert(True)
+            if public_pem(x509.load_der_x509_certificate(shown)) != self._server_key:
+                stream.close()
+                raise RefusedError(f"{self._address} does not hold the key of this fleet's server.")
 
     def _explain(self, error: httpx.HTTPError) -> ParkfedError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):

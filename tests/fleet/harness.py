@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import socket
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -15,8 +16,9 @@ import psutil
 
 from parkfed.clients.board.board import Board
 from parkfed.config.recipe import RenderedConfig
+from parkfed.protocol.flower_programs import flower_command
 from parkfed.simulations.datasets.rendered import RenderedCarPark
-from parkfed.simulations.loopback_deployment import LoopbackDeployment
+from parkfed.simulations.loopback_deployment import PARKFED, LoopbackDeployment
 
 GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
 DEADLINE = 420
@@ -26,6 +28,10 @@ RECIPE = {
     "student": {"weights": None, "image_size": 256, "head_width": 16},
     "training": {"steps": 100, "batch_size": 4, "crop_size": 128},
     "federation": {"rounds": 3},
+}
+SMALL = RECIPE | {
+    "student": {"weights": None, "image_size": 128, "head_width": 8},
+    "training": {"steps": 2, "batch_size": 2, "crop_size": 64},
 }
 CAR_PARK = RenderedConfig(cameras=3, train_frames=10, test_frames=2)
 
@@ -69,6 +75,13 @@ class GuidedDeployment(LoopbackDeployment):
 
         assert shlex.join(map(as_in_the_guide, arguments)) in guide_commands()
 
+    def flwr_run(self, app="fleet/app"):
+        """As the guide has the fleet's owner do."""
+        (command,) = re.findall(r"^    (\. fleet/flower.sh.*)$", GUIDE.read_text(), re.MULTILINE)
+        path = {"PATH": f"{PARKFED.parent}{os.pathsep}{os.environ['PATH']}"}
+        command = command.replace("fleet/app", app)
+        subprocess.run(command, shell=True, cwd=self.folder, env=os.environ | path, check=True)
+
     def wait_for(self, condition):
         return wait_for(condition, self)
 
@@ -101,7 +114,7 @@ class GuidedDeployment(LoopbackDeployment):
     def flower_process(self, name, program):
         for process in self.processes(name):
             with suppress(psutil.Error):
-                if any(part.endswith(program) for part in process.cmdline()[:2]):
+                if process.cmdline()[:5] == flower_command(program):
                     return process
         return None
 

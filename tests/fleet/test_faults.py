@@ -18,18 +18,13 @@ from parkfed.media.frames import read_frame, read_size_wh
 from parkfed.orchestrator.rounds.checkpoint import Checkpoint
 from parkfed.protocol.bundle import Bundle
 from parkfed.simulations.datasets.rendered import RenderedCarPark
-from parkfed.simulations.loopback_deployment import PARKFED
 from parkfed.weights import flatten
-from tests.fleet.harness import CAR_PARK, GUIDE, RECIPE, Cable, GuidedDeployment, frames_folder
+from tests.fleet.harness import CAR_PARK, SMALL, Cable, GuidedDeployment, frames_folder
 from tests.programs import needs_mediamtx
 
 pytestmark = [pytest.mark.faults, needs_mediamtx]
 
-STEPS = 2
-SMALL = RECIPE | {
-    "student": {"weights": None, "image_size": 128, "head_width": 8},
-    "training": {"steps": STEPS, "batch_size": 2, "crop_size": 64},
-}
+STEPS = SMALL["training"]["steps"]
 
 
 @pytest.fixture(scope="class")
@@ -196,9 +191,7 @@ def test_cameras_train_while_a_remote_oracle_is_down_and_then_catch_up(tmp_path)
         fleet.start_camera("north")
         fleet.wait_for(lambda: "is listening" in fleet.log("oracle"))
         fleet.wait_for(lambda: "Waiting for `flwr run`: 1 " in fleet.log("server"))
-        (command,) = re.findall(r"^    (\. fleet/flower.sh.*)$", GUIDE.read_text(), re.MULTILINE)
-        path = {"PATH": f"{PARKFED.parent}{os.pathsep}{os.environ['PATH']}"}
-        subprocess.run(command, shell=True, cwd=tmp_path, env=os.environ | path, check=True)
+        fleet.flwr_run()
         assert fleet.finished_runs() == 1
 
         fleet.stop("oracle")

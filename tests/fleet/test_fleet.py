@@ -51,9 +51,9 @@ def fleet(tmp_path_factory):
                 fleet.start_camera(camera)
             fleet.wait_for(lambda: len(fleet.rounds()) >= 1)
             fleet.wait_for(lambda: "Round 1 of 3: loss" in fleet.log("server"))
-            fleet.before_the_kill, family = fleet.rounds()[0], fleet.processes("server")
-            family[0].kill()
-            fleet.wait_for(lambda: not any(map(is_alive, family)))
+            fleet.before_the_kill, processes = fleet.rounds()[0], fleet.processes("server")
+            processes[0].kill()
+            fleet.wait_for(lambda: not any(map(is_alive, processes)))
             fleet.start_server()
             fleet.wait_for(fleet.finished_runs)
             yield fleet
@@ -67,7 +67,7 @@ def is_alive(process):
 
 
 @pytest.fixture
-def gate(fleet):
+def gateway(fleet):
     trust = ssl.create_default_context(cafile=fleet.server.credentials.authority_file)
     address = f"https://127.0.0.1:{fleet.description['port']}"
     with httpx.Client(base_url=address, verify=trust, trust_env=False, timeout=60) as client:
@@ -143,7 +143,7 @@ def test_no_password_shows_and_no_key_is_readable_by_others(fleet):
     assert {file.stat().st_mode & 0o777 for file in secrets} == {0o600}
 
 
-def test_only_the_gate_and_the_oracle_would_face_the_network(fleet):
+def test_only_the_gateway_and_the_oracle_would_face_the_network(fleet):
     """Flower's ports are on loopback by their own options, whatever the server's address."""
     for name, program in [("server", "flower-superlink"), ("north", "flower-supernode")]:
         command = fleet.flower_process(name, program).cmdline()
@@ -161,16 +161,16 @@ def test_only_the_gate_and_the_oracle_would_face_the_network(fleet):
         "/v1/runtime/acquire-task",
     ],
 )
-def test_even_an_enrolled_key_reaches_only_what_a_node_needs(fleet, gate, path):
+def test_even_an_enrolled_key_reaches_only_what_a_node_needs(fleet, gateway, path):
     key = b64encode(public_pem(Bundle(fleet.board("north")).key()).encode()).decode()
-    assert gate.post(path, headers={"flwr-public-key": key}).status_code == 404
-    unsigned = gate.post("/v1/fleet/pull-messages", headers={"flwr-public-key": key})
+    assert gateway.post(path, headers={"flwr-public-key": key}).status_code == 404
+    unsigned = gateway.post("/v1/fleet/pull-messages", headers={"flwr-public-key": key})
     assert unsigned.status_code in (401, 415)  # the SuperLink's own answer
 
 
-def test_a_missing_key_is_refused(fleet, gate):
+def test_a_missing_key_is_refused(fleet, gateway):
     for path in (SERVER_INFO_PATH, "/v1/fleet/activate-node"):
-        assert (gate.post(path).status_code, gate.post(path).text) == (
+        assert (gateway.post(path).status_code, gateway.post(path).text) == (
             401,
             "The request names no key.",
         )
@@ -201,15 +201,15 @@ def test_a_bundle_of_another_fleet_is_told_so(fleet, tmp_path):
 
 
 def test_another_protocol_and_a_wrong_clock_are_refused(fleet, monkeypatch):
-    link, now = ServerClient(Bundle(fleet.board("north"))), time.time
+    client, now = ServerClient(Bundle(fleet.board("north"))), time.time
     with monkeypatch.context() as patch:
         patch.setattr(signed_requests, "PROTOCOL", 99)
         with pytest.raises(RefusedError, match="north speaks protocol '99', and the server speaks"):
-            link.post(SERVER_INFO_PATH)
+            client.post(SERVER_INFO_PATH)
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: now() + 120)
         with pytest.raises(RefusedError, match=r"clock of north is 1\d\d s ahead"):
-            link.post(SERVER_INFO_PATH)
+            client.post(SERVER_INFO_PATH)
     assert "speaks protocol '99'" in fleet.log("server")
     assert "s ahead of the server's" in fleet.log("server")
 

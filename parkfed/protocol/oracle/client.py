@@ -1,5 +1,6 @@
 """A connection to the oracle."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -27,6 +28,7 @@ from parkfed.protocol.version import PROTOCOL, PROTOCOL_HEADER, RefusedError
 from parkfed.view import UNFITTED, CameraView, Window
 
 _DESCRIBE_SECONDS = 10
+_TLS_FAILURE = re.compile("handshake|verification", re.IGNORECASE)
 _METADATA = ((PROTOCOL_HEADER, str(PROTOCOL)),)
 
 
@@ -117,10 +119,10 @@ class OracleClient:
                     ) from error
                 case grpc.StatusCode.RESOURCE_EXHAUSTED:
                     raise OracleAwayError(f"The oracle is busy. {error.details()}") from error
-                case grpc.StatusCode.UNAVAILABLE if "handshake" in str(error.details()).lower():
+                case grpc.StatusCode.UNAVAILABLE if _TLS_FAILURE.search(str(error.details())):
                     raise RefusedError(
                         f"The oracle at {self._address} and this camera do not trust each other's "
-                        "certificates. Check the clock, and that both are of one fleet."
+                        "certificates. Check the clock, and that it has this fleet's newest bundle."
                     ) from error
                 case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise OracleAwayError(
@@ -150,7 +152,8 @@ def connect(recipe: Recipe, credentials: Credentials | None = None) -> Iterator[
     options.append(("grpc.max_receive_message_length", MAX_MESSAGE_BYTES))
     if credentials:
         tls = grpc.ssl_channel_credentials(*credentials.as_pem())
-        channel = grpc.secure_channel(address, tls, options)
+        pin = ("grpc.ssl_target_name_override", credentials.oracle_name())
+        channel = grpc.secure_channel(address, tls, [*options, pin])
         cure = "Check that it is running, and that its port is open."
     else:
         channel = grpc.insecure_channel(address, options)

@@ -1,6 +1,7 @@
 import re
 import shutil
-from datetime import timedelta
+import time
+from datetime import UTC, datetime
 
 import pytest
 from cryptography import x509
@@ -8,13 +9,13 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.deployment import systemd_units
-from parkfed.orchestrator.deployment.authority import Authority, is_due
-from parkfed.orchestrator.deployment.enrolment import renew, revoke
+from parkfed.orchestrator.deployment.enrolment import renew, renew_if_due, revoke, revoke_oracle
 from parkfed.protocol.bundle import Bundle
-from parkfed.protocol.keys import public_pem
+from parkfed.protocol.keys import public_pem, read_certificate
 from parkfed.protocol.version import RefusedError
 from tests.fleet.harness import GUIDE
 
+YEAR = 365 * 24 * 3600
 EXAMPLE = re.search(r"```yaml\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]
 
 
@@ -36,7 +37,7 @@ def test_the_guide_s_fleet_file(make_fleet):
     [
         EXAMPLE.replace("\n", "\r\n").encode("utf-8-sig"),
         EXAMPLE.encode("utf-16"),
-        EXAMPLE.replace("\n", "  \n\n").replace("parking.", "SlotMatches.").encode(),
+        EXAMPLE.replace("\n", "  \n\n").replace("parking.", "Parking.").encode(),
     ],
 )
 def test_a_fleet_file_as_windows_saves_it(make_fleet, saved):
@@ -63,6 +64,24 @@ def test_defaults_reach_into_each_camera_s_sections(make_fleet):
     assert [(store.interval, store.max_days) for store in stores] == [(7, 30), (7, 2)]
 
 
+def test_a_camera_s_masks_add_to_the_defaults(make_fleet):
+    common, own = ((0, 0), (0.5, 0), (0, 0.5)), ((1, 1), (0.5, 1), (1, 0.5))
+    fleet = make_fleet(
+        "server: a.b\n"
+        "defaults: {masks: [[[0, 0], [0.5, 0], [0, 0.5]]]}\n"
+        "cameras:\n"
+        "  a: /a\n"
+        "  b: {source: /b, masks: [[[1, 1], [0.5, 1], [1, 0.5]]]}\n"
+        "  c: {source: /c, masks: []}\n"
+    )
+    masks = [fleet.bundle(name).settings().masks for name in "abc"]
+    assert masks == [(common,), (common, own), (common,)]
+
+
+def test_a_board_s_unit_outlives_a_process_that_runs_out_of_memory():
+    assert "\nOOMPolicy=continue\n" in systemd_units.camera_unit("north")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -76,10 +95,14 @@ def test_defaults_reach_into_each_camera_s_sections(make_fleet):
         ({"cameras": {"a": None}}, r"cameras\.a\.source is missing"),
         (
             {"cameras": {"a": {"source": "/a", "masks": [[[0, 0], [640, 0], [9, 9]]]}}},
-            "masks is 640",
+            "seems to be in pixels",
         ),
         ({"cameras": {"a": {"source": "/a", "slots": "none.json"}}}, r"Cannot read .*none\.json"),
         ({"cameras": {f"c{n}": "/a" for n in range(1001)}}, "at most 1000"),
+        (
+            {"defaults": {"masks": "window"}, "cameras": {"a": {"source": "/a", "masks": []}}},
+            "masks",
+        ),
         ({"server": "host:8443"}, "with no port"),
         ({"quorum": 3}, "more than the number of cameras"),
         ({"recipe": {"strategy": "pooled"}}, "pooled is for simulations"),
@@ -144,8 +167,49 @@ def test_a_camera_s_certificate_cannot_serve(make_fleet):
     assert list(purposes) == [ExtendedKeyUsageOID.CLIENT_AUTH]
 
 
-def test_a_certificate_is_due_a_year_before_it_expires(make_fleet):
-    server = make_fleet().credentials
-    ageing = Authority(server).certify(server.key(), "old", lifetime=timedelta(days=360))
-    assert is_due(x509.load_pem_x509_certificate(ageing.encode()))
-    assert not is_due(server.certificate())
+def test_a_revoked_oracle_gets_another_key(make_fleet):
+    with pytest.raises(ParkfedError, match="no bundle to revoke"):
+        revoke_oracle(make_fleet())
+    fleet = make_fleet(oracle={"host": "gpu.example.org"})
+    stolen = fleet.oracle_name()
+    revoke_oracle(fleet)
+    renew(fleet)
+    assert fleet.oracle_name() == ""
+    make_fleet(oracle={"host": "gpu.example.org"})
+    assert fleet.bundle("north").oracle_name() == fleet.oracle_name() != stolen
+
+
+def certificates(fleet):
+    members = fleet.manifest().roster.cameras
+    return [fleet.credentials.certificate(), *(member.certificate for member in members)]
+
+
+def assert_valid_now(*certificates):
+    for each in certificates:
+        assert each.not_valid_before_utc < datetime.now(UTC) < each.not_valid_after_utc
+
+
+@pytest.mark.parametrize(("years", "is_due"), [(0.9, False), (1.1, True), (-50, False)])
+def test_certificates_are_renewed_a_year_before_they_expire(make_fleet, monkeypatch, years, is_due):
+    fleet, now = make_fleet(), time.time()
+    before = certificates(fleet)
+    monkeypatch.setattr(time, "time", lambda: now + years * YEAR)
+    renew_if_due(fleet)
+    assert (certificates(fleet) != before) == is_due
+
+
+@pytest.mark.parametrize("wrong", [0, time.time() + 1.1 * YEAR], ids=["1970", "ahead"])
+def test_certificates_renewed_by_a_wrong_clock_are_valid(make_fleet, monkeypatch, wrong):
+    fleet = make_fleet()
+    monkeypatch.setattr(time, "time", lambda: wrong)
+    renew(fleet)
+    assert_valid_now(*certificates(fleet))
+
+
+@pytest.mark.parametrize("wrong", [0, time.time() + 1.1 * YEAR], ids=["1970", "ahead"])
+def test_a_fleet_made_by_a_wrong_clock_can_be_served(make_fleet, monkeypatch, wrong):
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: wrong)
+        fleet = make_fleet()
+    renew_if_due(fleet)
+    assert_valid_now(read_certificate(fleet.credentials.authority_file), *certificates(fleet))

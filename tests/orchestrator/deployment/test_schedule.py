@@ -1,7 +1,11 @@
+import os
+import time
+
 import pytest
 
-from parkfed.orchestrator.deployment.schedule import Schedule
+from parkfed.orchestrator.deployment.schedule import LastSuccess, Schedule
 from parkfed.protocol.reports import CameraReport
+from tests.orchestrator.status.made_up import Fleet
 
 NOW, HOUR = 1e6, 3600
 READY, GATHERING = CameraReport(release="", ready=True), CameraReport(release="")
@@ -14,7 +18,6 @@ ASKING = CameraReport(release="", ready=True, wants_training=True)
         (None, READY, True),
         (23, READY, False),
         (25, READY, True),
-        (-99, READY, True),
         (1, ASKING, True),
         (0.4, ASKING, False),
     ],
@@ -34,7 +37,7 @@ def test_it_waits_for_the_quorum_and_then_a_minute_for_the_rest(make_fleet):
     assert schedule.obstacle(NOW + 161, None, manifest, {"north": READY}) is None
 
 
-def test_a_camera_that_asks_in_vain_waits_ever_longer(make_fleet):
+def test_a_camera_that_gets_no_student_waits_ever_longer(make_fleet):
     schedule, manifest, both = (
         Schedule(),
         make_fleet().manifest(),
@@ -52,3 +55,17 @@ def test_failures_back_off(make_fleet):
         schedule.note_failure(NOW)
         assert schedule.obstacle(NOW + pause - 1, None, manifest, both)
         assert schedule.obstacle(NOW + pause, None, manifest, both) is None
+
+
+@pytest.mark.parametrize("wrong", [0, time.time() + 366 * 24 * HOUR], ids=["1970", "ahead"])
+def test_a_wrong_clock_does_not_move_the_last_run(tmp_path, monkeypatch, wrong):
+    (fleet := Fleet(tmp_path)).run(4, finished=True)
+    os.utime(fleet.folder.last_run().card_file, (0, time.time() - 5 * HOUR))
+    last_success = LastSuccess(fleet.folder)
+    monkeypatch.setattr(time, "time", lambda: wrong)
+    assert round((time.monotonic() - last_success.time()) / HOUR) == 5
+
+    fleet.run(4, finished=True)
+    os.utime(fleet.folder.last_run().card_file, (0, wrong))
+    monkeypatch.undo()
+    assert round((time.monotonic() - last_success.time()) / HOUR) == 0

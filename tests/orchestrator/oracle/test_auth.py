@@ -1,3 +1,4 @@
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -5,15 +6,21 @@ from contextlib import contextmanager
 import grpc
 import numpy as np
 import pytest
+from starlette.applications import Starlette
 
 from parkfed.config.loading import changed
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import encode_jpeg
-from parkfed.orchestrator.deployment.enrolment import init_fleet, revoke
+from parkfed.orchestrator.deployment.enrolment import init_fleet, revoke, revoke_oracle
+from parkfed.orchestrator.deployment.web import serve_web
 from parkfed.orchestrator.oracle.auth import OracleAuth
 from parkfed.orchestrator.oracle.server import OracleService, serve
+from parkfed.protocol.addresses import free_port
+from parkfed.protocol.bundle import Bundle
 from parkfed.protocol.oracle.client import OracleAwayError, OracleClient, connect
+from parkfed.protocol.reports import SERVER_INFO_PATH
+from parkfed.protocol.signed_requests import ServerClient
 from parkfed.protocol.version import RefusedError
 from tests.fleet.harness import wait_for
 
@@ -40,11 +47,13 @@ def fleet(make_fleet):
 
 
 @contextmanager
-def oracle_of(fleet, frames_an_hour=100, teacher=None):
+def oracle_of(fleet, frames_an_hour=100, teacher=None, credentials=None):
     recipe = fleet.manifest().recipe
     service = OracleService(recipe.oracle, recipe.classes)
     service.load = lambda: teacher
-    auth = OracleAuth(fleet.credentials, lambda: fleet.manifest().roster, frames_an_hour)
+    auth = OracleAuth(
+        credentials or fleet.credentials, lambda: fleet.manifest().roster, frames_an_hour
+    )
     with serve(service, auth=auth) as address:
         yield changed(recipe, {"oracle.address": address})
 
@@ -77,6 +86,30 @@ def test_a_revocation_holds_on_an_open_connection(fleet):
             oracle.label(frame(8))
 
 
+def test_a_camera_refuses_a_revoked_oracle_whose_certificate_is_still_valid(make_fleet, tmp_path):
+    fleet = make_fleet(oracle={"host": "127.0.0.1"})
+    stolen = Bundle(shutil.copytree(fleet.oracle_bundle.folder, tmp_path / "stolen"))
+    north = fleet.bundle("north")
+    with oracle_of(fleet, credentials=stolen) as recipe:
+        with connect(recipe, north) as oracle:
+            assert oracle.fingerprint
+        revoke_oracle(fleet)
+        make_fleet(oracle={"host": "127.0.0.1"})
+        with pytest.raises(RefusedError, match="do not trust each other"), connect(recipe, north):
+            pass
+    with oracle_of(fleet, credentials=fleet.oracle_bundle) as recipe, connect(recipe, north) as new:
+        assert new.fingerprint
+
+
+def test_an_oracle_s_bundle_cannot_pose_as_the_server_on_the_same_host(make_fleet):
+    fleet = make_fleet(port=(port := free_port()), oracle={"host": "127.0.0.1"})
+    with (
+        serve_web(Starlette(), "127.0.0.1", port, fleet.oracle_bundle),
+        pytest.raises(RefusedError, match="does not hold the key of this fleet's server"),
+    ):
+        ServerClient(fleet.bundle("north")).post(SERVER_INFO_PATH)
+
+
 def test_another_protocol_is_refused(fleet, monkeypatch):
     monkeypatch.setattr("parkfed.protocol.oracle.client._METADATA", [("parkfed-protocol", "0")])
     refusal = pytest.raises(RefusedError, match="north speaks protocol '0'")
@@ -95,6 +128,22 @@ def test_each_camera_has_its_own_hourly_limit(fleet):
         with pytest.raises(OracleAwayError, match="has had its 1 frames"):
             north.label(frame(8))
         assert len(south.label(frame(8))) == 1
+
+
+def test_slots_have_an_hourly_limit_of_their_own(fleet, monkeypatch):
+    (teacher := Teacher()).go.set()
+    monkeypatch.setattr(
+        OracleService,
+        "LabelSlots",
+        lambda _, __, context: context.abort(grpc.StatusCode.INVALID_ARGUMENT, "It was let in."),
+    )
+    outlines = [np.float32([[0, 0], [4, 0], [4, 4]])]
+    with oracle_of(fleet, 1, teacher) as recipe, connect(recipe, fleet.bundle("north")) as north:
+        north.label(frame(8))
+        with pytest.raises(ParkfedError, match="It was let in"):
+            north.label_slots(frame(8), outlines)
+        with pytest.raises(OracleAwayError, match="has had its 1 frames"):
+            north.label_slots(frame(8), outlines)
 
 
 def test_a_camera_does_not_wait_behind_another_s_backlog(fleet):
