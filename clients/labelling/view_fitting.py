@@ -4,7 +4,7 @@ The probes decide what the oracle is asked: which way is up, and the tiles. Its 
 frames that are labelled anyway decide the rest.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
@@ -20,7 +20,7 @@ from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import evenly_spaced, read_size_wh, read_thumbnail
 from parkfed.slots.outlines import Slots
-from parkfed.view import DEFAULT_MIN_SCORE, WHOLE_PICTURE, CameraView, Window
+from parkfed.view import DEFAULT_MIN_SCORE, UNFITTED, WHOLE_PICTURE, CameraView, Window
 
 FITTED_FRAMES = 12
 _PROBED_FRAMES = 3
@@ -29,8 +29,9 @@ _THUMBNAIL_WH = (320, 240)
 # On this scale softmax and sigmoid teachers agree, though their sure scores differ.
 _POSSIBLE, _LIKELY = 0.25, 0.5
 
-_PROBE_ZOOMS = (1, 2, 1, 4, 1, 4, 8)
-_SURENESS_POWER = 4  # a teacher also finds cars that lie on their side, but is less sure of them
+_PROBE_ZOOMS = (1, 2, 2, 4, 1, 1, 4, 8)  # small cars look much the same upside down
+_SURENESS_POWER = 8  # a teacher also finds cars that lie on their side, but is less sure of them
+_PERSPECTIVE_WEIGHT, _FEWEST_CARS_FOR_PERSPECTIVE = 0.5, 10
 _CLEAR_LEAD, _UPRIGHT_BONUS = 1.6, 1.05
 _ENOUGH_EVIDENCE, _AMPLE_EVIDENCE = 4, 30  # about as many cars that the teacher is sure of
 _SMALL_CAR = 1 / 20  # of the long side; one look at the whole frame misses the smaller ones
@@ -55,6 +56,8 @@ def fit_view(
     labels = [view.upright_boxes(store.labels(frame, view), frame_wh) for frame in frames]
     found = Detections.concatenate(labels)
     is_blind = len(found.above(_LIKELY)) < len(frames) / 2
+    if is_blind:  # a stray box or two say nothing of the way up, nor of scale
+        view = with_given_settings(UNFITTED, recipe)
     min_score = DEFAULT_MIN_SCORE if is_blind else _threshold_for(found)
     cars = Detections.of() if is_blind else found.above(min_score)
     outlines = view.upright_boxes(prober.outlines, frame_wh)
@@ -114,13 +117,14 @@ class _Prober:
             for view, so_far in seen.items():
                 window = _window_of(view, area, self.frame_wh)
                 seen[view] = Detections.concatenate([so_far, self._probe(frame, view, window)])
-            evidence = {view: _evidence_for(view, boxes) for view, boxes in seen.items()}
+            evidence = _evidence_in(seen, self.frame_wh)
             if (best := max(evidence.values())) >= _ENOUGH_EVIDENCE:
                 for view in [view for view in seen if evidence[view] * _CLEAR_LEAD < best]:
                     del seen[view]
                 if len(seen) == 1 or best >= _AMPLE_EVIDENCE:
                     break
-        return max(seen.items(), key=lambda pair: _evidence_for(*pair))
+        view = max(evidence, key=evidence.__getitem__)
+        return view, seen[view]
 
     def _areas_to_probe(
         self, seen: dict[CameraView, Detections]
@@ -163,10 +167,25 @@ def _bounds_of(slots: Slots | None, frame_wh: tuple[int, int]) -> Detections:
     return Detections.of()
 
 
-def _evidence_for(view: CameraView, boxes: Detections) -> float:
-    """Most cameras are upright, so another turn must do better by some margin."""
-    evidence = float((boxes.scores**_SURENESS_POWER).sum())
-    return evidence if view.quarter_turns else evidence * _UPRIGHT_BONUS + 1
+def _evidence_in(
+    seen: Mapping[CameraView, Detections], frame_wh: tuple[int, int]
+) -> dict[CameraView, float]:
+    """For each turn. Most cameras are upright, so another must do better by some margin."""
+    surest = max(boxes.scores.max(initial=_LIKELY) for boxes in seen.values())
+    evidence = {}
+    for view, boxes in seen.items():
+        cars = float(((boxes.scores / surest) ** _SURENESS_POWER).sum())
+        cars *= 1 + _PERSPECTIVE_WEIGHT * _growth_downwards(view.upright_boxes(boxes, frame_wh))
+        evidence[view] = cars if view.quarter_turns else cars * _UPRIGHT_BONUS + 1
+    return evidence
+
+
+def _growth_downwards(cars: Detections) -> float:
+    """From -1 to 1. In an upright picture the near cars, which look larger, are at the bottom."""
+    heights, sides = cars.centres_xy[:, 1], sides_of(cars)
+    if len(cars) < _FEWEST_CARS_FOR_PERSPECTIVE or not (np.ptp(heights) and np.ptp(sides)):
+        return 0
+    return float(np.corrcoef(heights, np.log(sides))[0, 1])
 
 
 def _busiest_square(hints: Detections, side: float, frame_wh: tuple[int, int]) -> Detections:

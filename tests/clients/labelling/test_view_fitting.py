@@ -75,6 +75,13 @@ def test_tiles_go_only_where_the_far_cars_are(fit):
     assert max(bottom for *_, bottom in view.tiles) < 1
 
 
+def test_perspective_tells_the_way_up_where_the_teacher_cannot(fit):
+    cars = Detections.concatenate([rows_of_cars(50, 10, 2), rows_of_cars(100, 5, 2, top=300)])
+    pixels = paint(cars, SIZE_WH)
+    pixels[..., 0] = pixels[..., 2]  # so that they look the same at every turn
+    assert [fit(np.rot90(pixels, -turns))[0].quarter_turns for turns in range(4)] == [0, 1, 2, 3]
+
+
 def test_slots_lead_to_a_far_car_park_in_a_corner(fit):
     cars = rows_of_cars(20, 8, 4, left=1700, top=20)
     view, labels, _ = fit(paint(cars[::2], (2000, 1500)), slots_under(cars, (2000, 1500)))
