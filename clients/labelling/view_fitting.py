@@ -182,10 +182,11 @@ def _evidence_in(
 
 def _growth_downwards(cars: Detections) -> float:
     """From -1 to 1. In an upright picture the near cars, which look larger, are at the bottom."""
-    heights, sides = cars.centres_xy[:, 1], sides_of(cars)
-    if len(cars) < _FEWEST_CARS_FOR_PERSPECTIVE or not (np.ptp(heights) and np.ptp(sides)):
+    if len(cars) < _FEWEST_CARS_FOR_PERSPECTIVE:
         return 0
-    return float(np.corrcoef(heights, np.log(sides))[0, 1])
+    # A correlation, in which a spread of a pixel or so counts for nothing.
+    covariance = np.cov(cars.centres_xy[:, 1], sides_of(cars)) + np.eye(2)
+    return float(covariance[0, 1] / np.sqrt(covariance.diagonal().prod()))
 
 
 def _busiest_square(hints: Detections, side: float, frame_wh: tuple[int, int]) -> Detections:
