@@ -18,6 +18,7 @@ from benchmarks import (
     slot_states,
     slots,
     training,
+    visibility,
     watching,
     whole_job,
 )
@@ -34,6 +35,8 @@ BENCHMARKS = {
     "slots": slots.found_slots,
     "thresholds": slot_states.thresholds,
     "following": slot_states.following,
+    "unknown": visibility.unknown_slots,
+    "spoiled": visibility.spoiled_pictures,
     "memory": growth.camera_memory,
     "cameras": growth.cameras,
     "frames": growth.frames,

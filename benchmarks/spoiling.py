@@ -179,7 +179,7 @@ def _shaken(pixels: Pixels, rng: Generator) -> Map:
     return np.asarray(cv2.blur(pixels, (pixels.shape[1] // 20, 1)), np.float32)
 
 
-HELD_OUT: dict[str, tuple[Fill, Shape]] = {
+IRREGULAR: dict[str, tuple[Fill, Shape]] = {
     "spray paint": (_plain, _spray),
     "leaves": (_foliage, _leaves),
     "a web": (lambda pixels, _: np.full(pixels.shape, 225, np.float32), _web),
@@ -189,4 +189,60 @@ HELD_OUT: dict[str, tuple[Fill, Shape]] = {
     "static": (lambda pixels, rng: 255 * rng.random(pixels.shape, np.float32), SHAPES["all"]),
     "a shaken camera": (_shaken, SHAPES["all"]),
 }
-"""Written after the check's thresholds were set."""
+
+
+def _hand(size_wh: tuple[int, int], rng: Generator) -> Map:
+    hand, height = np.zeros(size_wh[::-1], np.float32), size_wh[1]
+    palm_xy, angle = rng.uniform(0.2, 0.8, 2) * size_wh, rng.uniform(0, 2 * np.pi)
+    cv2.circle(hand, palm_xy.astype(int).tolist(), height // 4, 1, -1)
+    for finger in angle + 0.35 * np.arange(5):
+        tip_xy = palm_xy + 0.7 * height * np.array([np.cos(finger), np.sin(finger)])
+        cv2.line(hand, palm_xy.astype(int).tolist(), tip_xy.astype(int).tolist(), 1, height // 7)
+    return np.asarray(cv2.blur(hand, (height // 25, height // 25)), np.float32)
+
+
+def _skin(pixels: Pixels, rng: Generator) -> Map:
+    return np.asarray(
+        (0.7 + 0.3 * _clouds(size_wh_of(pixels), 8, rng)) * (205, 150, 125), np.float32
+    )
+
+
+def _rim(size_wh: tuple[int, int], rng: Generator) -> Map:
+    ys, xs = np.ogrid[: size_wh[1], : size_wh[0]]
+    distance = np.hypot(xs / size_wh[0] - 0.5, ys / size_wh[1] - 0.5)
+    edge = distance + 0.1 * _clouds(size_wh, 10, rng)[..., 0]
+    return np.asarray((12 * (edge - 0.32)).clip(0, 1), np.float32)
+
+
+def _frost(pixels: Pixels, rng: Generator) -> Map:
+    crystals = 50 * _clouds(size_wh_of(pixels), 120, rng)
+    return np.asarray(0.4 * _blur(pixels, 0.01) + 110 + crystals, np.float32)
+
+
+def _flare(pixels: Pixels, rng: Generator) -> Map:
+    ys, xs = np.ogrid[: len(pixels), : pixels.shape[1]]
+    x, y = rng.uniform(0.2, 0.8, 2) * size_wh_of(pixels)
+    light = 400 * np.exp(-((np.hypot(xs - x, ys - y) / (0.35 * len(pixels))) ** 2))
+    return np.asarray(pixels + light[..., None] * (1, 0.95, 0.85), np.float32)
+
+
+def _tarpaulin(pixels: Pixels, rng: Generator) -> Map:
+    size_wh = size_wh_of(pixels)
+    stripes = np.sin(np.arange(size_wh[0])[:, None] / 9 + 8 * _clouds(size_wh, 5, rng)) > 0
+    return np.where(stripes, (200, 200, 205), rng.uniform(20, 150, 3)).astype(np.float32)
+
+
+def _torn(pixels: Pixels, rng: Generator) -> Map:
+    bands = np.array_split(pixels, len(pixels) // 16)
+    rolled = [np.roll(band, rng.integers(pixels.shape[1]), axis=1) for band in bands]
+    return np.vstack(rolled).astype(np.float32)
+
+
+HELD_OUT: dict[str, tuple[Fill, Shape]] = {
+    "a hand": (_skin, _hand),
+    "frost": (_frost, _rim),
+    "the sun": (_flare, SHAPES["all"]),
+    "a striped tarpaulin": (_tarpaulin, _side),
+    "torn rows": (_torn, _side),
+}
+"""No threshold or rule was chosen on these."""

@@ -10,7 +10,7 @@ from typing import Self
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
@@ -39,7 +39,6 @@ _LOW_SHARE = 0.2  # of the frames: a cell's detail is seldom under this quantile
 
 class _Note(BaseModel):
     format_version: int = FORMAT_VERSION
-    size_wh: tuple[PositiveInt, PositiveInt]
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +130,12 @@ class ViewReference:
 
     def write(self, path: Path) -> None:
         tensors = {
+            "size_wh": np.array(self.size_wh, np.int32),
             "pattern": self.pattern,
             "detail": self.detail,
             "sharpness": np.array([self.sharpness], np.float32),
         }
-        write_tensors(path, tensors, _Note(size_wh=self.size_wh).model_dump_json())
+        write_tensors(path, tensors, _Note().model_dump_json())
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -143,8 +143,8 @@ class ViewReference:
         try:
             note = _Note.model_validate_json(text)
             check_format_version(note.format_version, FORMAT_VERSION, path)
-            sharpness = float(tensors["sharpness"][0])
-            return cls(note.size_wh, tensors["pattern"], tensors["detail"], sharpness)
+            (width, height), sharpness = tensors["size_wh"].tolist(), tensors["sharpness"].item()
+            return cls((width, height), tensors["pattern"], tensors["detail"], sharpness)
         except (ValidationError, KeyError) as error:
             raise ParkfedError(f"{path} is not a camera's usual view. Train again.") from error
 

@@ -64,7 +64,7 @@ _USUAL_DETAIL_MARGIN, _NOISE_DETAIL = 1.5, 0.005
 _SLOT_WEIGHT = 0.2  # of a cell in a slot, where 1 is that of the ground between them
 _SLOT_MARGIN = 0.15  # of a slot on each side, where its car may overhang
 _SURE_SCORE = 0.6  # where a student finds a car so surely, nothing is in the way
-_MAX_SHIFT = 0.12  # of the frame's side
+_MAX_SHIFT = 0.1  # of the frame's side
 
 _FRINGE = 4  # cells
 _GROUND_SPREAD = 30  # levels
@@ -374,8 +374,11 @@ def _blurred(view: _View, usual: _Comparison | None) -> Cells:
 
 def _smeared(view: _View) -> Cells:
     """A decoder fills the rows that it lost with the last one that it had."""
-    across, down = (square_maxima(each, _SMALL) for each in view.texture.steps(1))
-    return cells_under((down < _SMEARED * across) & view.exceeds_slots(_SMALL), _SMALL)
+    steps, smeared = view.texture.steps(1), np.zeros_like(view.masked)
+    for side in (_SMALL, _LARGE):
+        across, down = (square_maxima(each, side) for each in steps)
+        smeared |= cells_under((down < _SMEARED * across) & view.exceeds_slots(side), side)
+    return smeared
 
 
 def _is_decoder_green(pixels: Pixels, shape: tuple[int, ...]) -> Cells:
