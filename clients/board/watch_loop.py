@@ -15,7 +15,6 @@ from parkfed.clients.watching.observation import Observation
 from parkfed.clients.watching.watcher import Watcher
 from parkfed.slots.files import read_slots
 from parkfed.slots.outlines import Slots
-from parkfed.slots.visibility import check_visibility
 
 
 @dataclass(frozen=True)
@@ -84,21 +83,14 @@ class WatchLoop:
             masked = self._masks.apply(item)
             item, doubt = masked.frame, masked.doubt
         self.observation = observation = with_doubt(self._watcher.see(item), doubt)
-        kept = item if isinstance(item, Frame) and not doubt else None
-        is_live = kept and observation.picture_state == "ok"
-        self.view = (
-            AnalysedFrame(kept, observation, self._watcher.slots, version)
-            if kept and is_live
-            else None
-        )
+        is_fit = observation.is_fit_to_store and not doubt
+        kept = item if isinstance(item, Frame) and is_fit else None
+        live, slots = kept if kept and not kept.is_stale else None, self._watcher.slots
+        self.view = AnalysedFrame(live, observation, slots, version) if live else None
         if observation.fault:
             board.faults.note(observation.fault)
         with board.faults.survived():  # a full disk must not blind the camera
             board.store.sweep()
-            if kept and (is_live or _is_good_though_stale(kept)):
+            if kept:
                 board.store.offer(kept)
         return observation
-
-
-def _is_good_though_stale(frame: Frame) -> bool:
-    return frame.is_stale and check_visibility(frame.pixels).picture_state == "ok"
