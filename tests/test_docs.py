@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import get_origin
 
 import pytest
+from pydantic import BaseModel
 
 from parkfed.config.deployment import FleetSettings
 from parkfed.config.loading import load_recipe, shipped_recipes
@@ -20,7 +21,7 @@ def setting_rows(model=Recipe, prefix=""):
         section = section_of(field.annotation)
         if field.description:
             default = "required" if field.is_required() else field.default
-            default = "on" if section and default else json.dumps(default).strip('"')
+            default = "on" if isinstance(default, BaseModel) else json.dumps(default).strip('"')
             yield f"| `{prefix}{name}` | `{default}` | {field.description} |"
         if section:
             each = "NAME." if get_origin(field.annotation) is dict else ""

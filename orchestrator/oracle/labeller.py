@@ -22,7 +22,7 @@ class Labeller:
         self._config = config
         self._teacher = load_teacher(config)
         self._members = class_members(classes, self._teacher.class_names)
-        self._looks = ThreadPoolExecutor(self._teacher.parallel_looks)
+        self._pool = ThreadPoolExecutor(self._teacher.threads)
 
     def label(
         self, pixels: Pixels, view: CameraView = UNFITTED, *, single_pass: bool = False
@@ -48,12 +48,12 @@ class Labeller:
         self, pixels: Pixels, view: CameraView, looks: Sequence[tuple[tiles.Tile, int | None]]
     ) -> Detections:
         upright = view.upright_pixels(pixels)
-        jobs = [self._looks.submit(self._look, upright, tile, size) for tile, size in looks]
+        jobs = [self._pool.submit(self._detect_in, upright, tile, size) for tile, size in looks]
         candidates = Detections.concatenate([job.result() for job in jobs])
         return view.boxes_in_frame(candidates.merged(self._config.nms_iou), size_wh_of(pixels))
 
-    def _look(self, pixels: Pixels, tile: tiles.Tile, long_side: int | None) -> Detections:
-        candidates = self._teacher.look(tile.cut_from(pixels), long_side)
+    def _detect_in(self, pixels: Pixels, tile: tiles.Tile, long_side: int | None) -> Detections:
+        candidates = self._teacher.detect(tile.cut_from(pixels), long_side)
         return tile.place(candidates.merge_classes(self._members).above(MIN_SCORE))
 
 

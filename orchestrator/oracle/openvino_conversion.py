@@ -59,16 +59,16 @@ def convert_teacher(name: str, folder: Path, *, int8: bool) -> None:
 def _agrees(
     card: ModelCard, candidate: openvino.Model, original: QueryTeacher, photos: list[Pixels]
 ) -> bool:
-    def detect(teacher: QueryTeacher, photo: Pixels) -> Detections:
-        return teacher.look(photo, _CHECK_SIZE).merge_classes([[i] for i in card.class_names])
+    def boxes_of(teacher: QueryTeacher, photo: Pixels) -> Detections:
+        return teacher.detect(photo, _CHECK_SIZE).merge_classes([[i] for i in card.class_names])
 
     try:
         converted = run_in_openvino(card, candidate)
-        found = [detect(converted, photo) for photo in photos]
+        found = [boxes_of(converted, photo) for photo in photos]
     except RuntimeError:
         return False
     for photo, boxes in zip(photos, found, strict=True):
-        expected = detect(original, photo).best_first()[:_CHECKED_BOXES]
+        expected = boxes_of(original, photo).best_first()[:_CHECKED_BOXES]
         alike = np.abs(expected.scores[:, None] - boxes.scores) < _MAX_SCORE_CHANGE
         if not (alike & (expected.iou(boxes) > _MIN_IOU)).any(axis=1).all():
             return False

@@ -52,14 +52,14 @@ class ModelCard(BaseModel):
 
 
 class QueryTeacher:
-    def __init__(self, card: ModelCard, network: Network, parallel_looks: int = 1) -> None:
+    def __init__(self, card: ModelCard, network: Network, threads: int = 1) -> None:
         self.class_names = card.class_names
-        self.parallel_looks = parallel_looks
+        self.threads = threads
         self.fixed_wh = card.fixed_wh
         self._card = card
         self._network = network
 
-    def look(self, pixels: Pixels, long_side: int | None) -> Candidates:
+    def detect(self, pixels: Pixels, long_side: int | None) -> Candidates:
         (logits,), (boxes,) = self._network(self._card.prepare(pixels, long_side))
         # Softmax models have one more logit, for "nothing here".
         exclusive = logits.shape[1] > len(self.class_names)

@@ -50,7 +50,7 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
         self._labeller: Labeller | None = None
         self._slot_teacher: SlotTeacher | None = None
         self._loading = threading.Lock()
-        self._room = threading.Semaphore(_MAX_DECODED_FRAMES)
+        self._decoding = threading.Semaphore(_MAX_DECODED_FRAMES)
 
     def load(self) -> Labeller:
         with self._loading:
@@ -96,7 +96,7 @@ class OracleService(oracle_pb2_grpc.OracleServicer):
     @contextmanager
     def _answering(self, context: grpc.ServicerContext) -> Iterator[None]:
         try:
-            with self._room:
+            with self._decoding:
                 yield
         except UnreadableFrameError as error:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))

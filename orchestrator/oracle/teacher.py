@@ -33,10 +33,10 @@ class Candidates:
 
 class Teacher(Protocol):
     class_names: dict[int, str]
-    parallel_looks: int
-    """How many threads may usefully call `look` at once."""
+    threads: int
+    """How many threads may usefully call `detect` at once."""
 
-    def look(self, pixels: Pixels, long_side: int | None) -> Candidates:
+    def detect(self, pixels: Pixels, long_side: int | None) -> Candidates:
         """Detect at that size, or at the teacher's own default."""
 
 

@@ -15,7 +15,7 @@ from parkfed.student.predictor import letterbox
 
 
 class UltralyticsTeacher:
-    parallel_looks = 1
+    threads = 1
 
     def __init__(self, name: str, device: torch.device) -> None:
         network = load_network(name, setting="oracle.teacher")
@@ -32,7 +32,7 @@ class UltralyticsTeacher:
         self._network = network.fuse(verbose=False).to(device, memory_format=memory_format(device))
         head.forward = in_float32(head.forward, device)
 
-    def look(self, pixels: Pixels, long_side: int | None) -> Candidates:
+    def detect(self, pixels: Pixels, long_side: int | None) -> Candidates:
         size = long_side or self._default_size
         if self._is_transformer:  # RT-DETR learns on frames stretched to a square
             side = max(1, round(size / self._stride)) * self._stride

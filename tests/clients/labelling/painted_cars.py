@@ -20,13 +20,13 @@ _SMALLEST_SEEN = 20  # pixels, at the size at which the teacher looks
 class BlockTeacher:
     """Finds blocks that are large enough in its look, and have their red half on top."""
 
-    parallel_looks = 1
+    threads = 1
 
     def __init__(self, score):
         self.class_names = {0: "car", 1: "truck", 2: "bus"}
         self._score = score
 
-    def look(self, pixels, long_side):
+    def detect(self, pixels, long_side):
         height, width = pixels.shape[:2]
         _, _, stats, _ = cv2.connectedComponentsWithStats(np.uint8(pixels[..., 2] > 127))
         boxes = [

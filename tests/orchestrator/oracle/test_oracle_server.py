@@ -28,12 +28,12 @@ BOX = [10, 20, 30, 36]
 class ColourTeacher:
     """Boxes what is red as a car and as a truck, and what is green as a person."""
 
-    parallel_looks = 1
+    threads = 1
 
     def __init__(self, _):
         self.class_names = {0: "Car", 1: "truck", 2: "bus", 3: "person"}
 
-    def look(self, pixels, long_side):
+    def detect(self, pixels, long_side):
         boxes, probabilities = [], []
         for channel, row in [(0, [0.5, 0.3, 0, 0]), (0, [0, 0.6, 0, 0]), (1, [0, 0, 0, 0.9])]:
             if box := Image.fromarray(pixels[..., channel]).getbbox():

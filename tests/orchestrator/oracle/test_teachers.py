@@ -89,7 +89,7 @@ def test_a_transformers_teacher_agrees_with_its_own_pipeline(
     )
     folder, flat = request.getfixturevalue(model), np.full_like(PIXELS, (200, 90, 30))
     teacher = load_teacher(config_of(folder))
-    found = teacher.look(flat, None)
+    found = teacher.detect(flat, None)
 
     inputs = transformers.AutoImageProcessor.from_pretrained(folder)(flat, return_tensors="pt")
     with torch.no_grad():
@@ -108,7 +108,7 @@ def test_a_teacher_whose_processor_pads_sees_the_picture_in_its_own_shape(paddin
     np.testing.assert_allclose(card.prepare(flat, 640), inputs["pixel_values"], atol=1e-4)
 
     all_but_the_padding = np.zeros((1, 1, 4)), np.array([[[0.5, 0.375, 1, 0.75]]])
-    found = QueryTeacher(card, lambda _: all_but_the_padding).look(flat, 640)
+    found = QueryTeacher(card, lambda _: all_but_the_padding).detect(flat, 640)
     np.testing.assert_allclose(found.xyxy, [[0, 0, 1, 1]], atol=1e-6)
 
 
@@ -134,7 +134,7 @@ def test_an_ultralytics_teacher_gives_every_class_of_every_box(
     network.names = NAMES
     save_network(network, 128, tmp_path / "teacher.pt")
     teacher = load_teacher(config_of(tmp_path / "teacher.pt"))
-    found = teacher.look(PIXELS, None)
+    found = teacher.detect(PIXELS, None)
 
     assert teacher.class_names == NAMES
     assert found.probabilities.shape == (candidates, 3)
@@ -148,7 +148,7 @@ def test_an_ultralytics_teachers_boxes_are_not_rounded_by_bfloat16(tmp_path, mon
     boxes, strip = [], np.zeros((32, 640, 3), np.uint8)
     for has_it in (lambda _: False, lambda _: True):
         monkeypatch.setattr("parkfed.orchestrator.oracle.ultralytics_teacher.has_bfloat16", has_it)
-        boxes.append(load_teacher(config_of(tmp_path / "teacher.pt")).look(strip, None).xyxy)
+        boxes.append(load_teacher(config_of(tmp_path / "teacher.pt")).detect(strip, None).xyxy)
     assert np.abs(boxes[0] - boxes[1])[:, ::2].max() * 640 < 0.1
 
 
@@ -168,7 +168,8 @@ def test_a_class_that_the_teacher_lacks_is_named(softmax_model):
 def test_the_openvino_conversion_agrees_with_torch_and_is_kept(softmax_model, own_cache):
     converted = load_teacher(config_of(softmax_model, runtime="openvino"))
     found, expected = (
-        teacher.look(PIXELS, 160) for teacher in (converted, load_teacher(config_of(softmax_model)))
+        teacher.detect(PIXELS, 160)
+        for teacher in (converted, load_teacher(config_of(softmax_model)))
     )
     np.testing.assert_allclose(found.xyxy, expected.xyxy, atol=0.02)
     np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=0.02)
@@ -184,7 +185,7 @@ def test_a_model_that_does_not_convert_runs_in_torch_unless_openvino_was_asked_f
 
     monkeypatch.setattr(openvino, "convert_model", fail)
     teacher = load_teacher(config_of(softmax_model, runtime="auto"))
-    assert teacher.look(PIXELS, None).xyxy.shape == (6, 4)
+    assert teacher.detect(PIXELS, None).xyxy.shape == (6, 4)
     assert "an unknown operation" in caplog.text
     with pytest.raises(ParkfedError, match=r"Set oracle\.runtime=torch"):
         load_teacher(config_of(softmax_model, runtime="openvino"))
