@@ -8,7 +8,11 @@ import pytest
 from parkfed.clients.sources.source import Frame, Gap
 from parkfed.clients.watching.watcher import Watcher
 from parkfed.config.watch import WatchConfig
+from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
+from tests.clients.sources import turning
 from tests.clients.watching.scenes import scene, slots_named, student
+from tests.parkfed.slots.views import saved
 
 BLACK = np.zeros_like(scene())
 
@@ -17,7 +21,7 @@ class Feed:
     """Shows a watcher frames at an even pace. None is a gap."""
 
     def __init__(self, analyser, seconds_apart=1, **settings):
-        self.watcher = Watcher(WatchConfig(**settings), analyser)
+        self.analyser, self.watcher = analyser, Watcher(WatchConfig(**settings), analyser)
         self._numbers, self._seconds_apart = count(), seconds_apart
 
     def __call__(self, pixels, frames=1):
@@ -190,3 +194,30 @@ def test_watching_imports_no_torch():
     script = "import parkfed.clients.watching.outputs, parkfed.clients.watching.watcher, sys"
     script += "; print(*sys.modules)"
     assert "torch" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+
+@pytest.fixture
+def turning_feed(tmp_path):
+    analyser = student(slots_named(size_wh=turning.SIZE_WH), misses=lambda: True)
+    analyser.reference = ViewReference.learn(saved(tmp_path, [turning.view()]))
+    feed = Feed(analyser, seconds_apart=1800)
+    assert story(feed(turning.view(), 2)) == [(0, "fff")]
+    return feed
+
+
+def test_a_turn_that_the_slots_follow_hides_none(turning_feed):
+    (turned,) = turning_feed(turning.view(right=-0.25))
+    assert (turned.picture_state, story([turned])) == ("ok", [(0, "fff")])
+
+
+def test_another_view_is_unknown_and_is_learned_only_once_its_slots_are_drawn(turning_feed):
+    *_, elsewhere = turning_feed(turning.view(site=1), 3)
+    assert (elsewhere.picture_state, story([elsewhere])) == ("moved", [(None, "uuu")])
+    assert "turn it back" in elsewhere.fault
+    assert not elsewhere.is_fit_to_store
+
+    redrawn = student(Slots({"D": slots_named().outlines["A"] + 9}, turning.SIZE_WH))
+    redrawn.reference = turning_feed.analyser.reference
+    turning_feed.watcher.use(redrawn)
+    *_, settled = turning_feed(turning.view(site=1)) + turning_feed(turning.view(0.007, site=1))
+    assert (settled.slots, settled.is_fit_to_store) == ({"D": "unknown"}, True)
