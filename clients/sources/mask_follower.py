@@ -66,14 +66,15 @@ class _Group:
     _drawn: tuple[Placement, Region] | None = None
 
     def region(self, size_wh: tuple[int, int]) -> Region:
+        if not self.tracker.is_proven:
+            return mask_region(self.masks, size_wh)
         now = self.tracker.placement
         if self._drawn:
             then, region = self._drawn
             drift = largest_shift(now.aim @ np.linalg.inv(then.aim)) + abs(now.error - then.error)
             if region.shape[::-1] == size_wh and drift < _SLACK / 2:
                 return region
-        margin = now.error + _SLACK if now.error else 0
-        self._drawn = now, mask_region(self.masks, size_wh, now.aim, margin)
+        self._drawn = now, mask_region(self.masks, size_wh, now.aim, now.error + _SLACK)
         return self._drawn[1]
 
 
