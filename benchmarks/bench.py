@@ -57,7 +57,7 @@ class Bench:
     def map50(self, detect: Callable[[Path], Detections]) -> float:
         """The mean over the cameras, scored as our own students are."""
         scores = mean_scores(
-            reference.mark({frame: detect(frame) for frame in reference.answers}, min_score=0)
+            reference.score({frame: detect(frame) for frame in reference.answers}, min_score=0)
             for reference in self.exams.values()
         )
         return scores.map50 if scores else 0

@@ -50,7 +50,7 @@ def against_simulation(bench: Bench) -> Iterator[Row]:
     for camera, board in boards.items():
         reference, detect = bench.exams[camera], partial(boxes_in, board.analyser())
         scores.append(
-            reference.mark({frame: detect(frame) for frame in reference.answers}, min_score=0)
+            reference.score({frame: detect(frame) for frame in reference.answers}, min_score=0)
         )
     real, history = mean_scores(scores), fleet.server.runs()[-1].history()
     assert real

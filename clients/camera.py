@@ -1,10 +1,11 @@
 """What the ClientApp needs of a camera, be it simulated or real."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from parkfed.clients.labelling.training_set import TrainingSet
+from parkfed.clients.training.finishing import Finished
 from parkfed.clients.training.workspace import Plan
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
@@ -21,6 +22,10 @@ class Camera(Protocol):
         """Its state in this run."""
 
     @property
+    def frames(self) -> Sequence[Path]:
+        """All that it may train on, in order of time."""
+
+    @property
     def slots(self) -> Slots | None:
         """Their outlines in its present view, if it has any. Never their states."""
 
@@ -34,5 +39,5 @@ class Camera(Protocol):
     def personal_weights(self, plan: Plan) -> Weights:
         """What it learned in earlier runs, if that fits this one."""
 
-    def adopt(self, plan: Plan, student: Weights) -> bool:
-        """It is offered the student's trained tensors. Returns whether it put it to work."""
+    def adopt(self, plan: Plan, finished: Finished) -> bool:
+        """It is offered the run's student. Returns whether it put it to work."""

@@ -25,15 +25,17 @@ def predict(
 
     from parkfed.media.frames import UnreadableFrameError
     from parkfed.orchestrator.trained_camera import TrainedCamera
-    from parkfed.progress import console
+    from parkfed.progress import console, print_line
 
     trained = TrainedCamera(run, camera, slots=slots, runtime=runtime)
+    if trained.analyser.problem:
+        console.print(f"{camera} has not learned. {trained.analyser.problem}", soft_wrap=True)
     failed = False
     for name, result in zip(frames, trained.predict(map(Path, frames), min_score), strict=True):
         if isinstance(result, UnreadableFrameError):
             console.print(f"Error: {result}", soft_wrap=True)
             failed = True
         else:
-            print(json.dumps({"frame": name} | result.to_json()), flush=True)
+            print_line(json.dumps({"frame": name} | result.to_json()))
     if failed:
         raise Exit(1)

@@ -34,4 +34,8 @@ def simulate(
     from parkfed.simulations.runtime.simulate import simulate
     from parkfed.simulations.scoring.tables import run_table
 
-    print_result(run_table(simulate(loaded, out, resume=resume), loaded))
+    summary = simulate(loaded, out, resume=resume)
+    print_result(run_table(summary, loaded))
+    if len(summary.problems) == len(summary.cameras):
+        camera, problem = next(iter(summary.problems.items()))
+        raise ParkfedError(f"No camera has learned.\n{camera}: {problem}")

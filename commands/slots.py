@@ -63,7 +63,7 @@ def slots(
     else:
         slot_picture.check_writable(out, overwrite=overwrite)
         if outlines:
-            found = fit_slots(drawn_in(outlines), look_at(analyser, pictures), analyser.config)
+            found = fit_slots(drawn_in(outlines), look_at(analyser, pictures))
             if not found.cars:
                 raise ParkfedError(
                     f"No car stays in the slots of {outlines}. Give frames of the view that they "

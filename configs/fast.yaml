@@ -1,8 +1,11 @@
 # CNRPark-EXT in well under a minute on two cores, for trying many ideas.
 extends: cnrpark
+oracle:
+  slot_teacher: none
 labels:
   frames: 1
 student:
+  slot_classifier: false
   slot_frames: 0
 training:
   steps: 10

@@ -12,16 +12,17 @@ oracle:
   image_size: 640
   tiles: none
   nms_iou: 0.6
+  slot_teacher: none
 labels:
   frames: all
   min_score: 0.45
   quarter_turns: 0
-  repair: false
 student:
   weights: yolov5nu.pt
   head_width: none
   frozen_layers: backbone
   image_size: 640
+  slot_classifier: false
   min_score: 0.3  # ours; mAP does not depend on it
 training:
   epochs: 1  # in each of the 20 rounds, so that a run resumes at any epoch
@@ -38,7 +39,6 @@ training:
     flip: 0
     zoom: 1
     colour: 0
-    foliage: 0
 federation:
   rounds: 20
   participation: 1

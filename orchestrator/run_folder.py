@@ -25,6 +25,8 @@ class RunCard(StudentCard):
     """What a run's students have in common, and each camera's view."""
 
     views: dict[str, CameraView] = Field(default_factory=dict)
+    problems: dict[str, str] = Field(default_factory=dict)
+    """Why a student is useless, for each camera that has not learned."""
 
 
 @dataclass(frozen=True)
@@ -125,9 +127,21 @@ class RunFolder:
 
     def card(self, camera: str | None = None) -> StudentCard:
         """Of that camera's student, or else of the fleet's."""
-        stored = RunCard.model_validate_json(self.card_file.read_bytes())
-        common = StudentCard(**stored.model_dump(exclude={"views"}))
+        stored = self._run_card()
+        common = StudentCard(**stored.model_dump(exclude={"views", "problems"}))
         return common.fitted_to(stored.views.get(camera, UNFITTED)) if camera else common
+
+    def problem(self, camera: str) -> str | None:
+        return self._run_card().problems.get(camera)
+
+    def _run_card(self) -> RunCard:
+        return RunCard.model_validate_json(self.card_file.read_bytes())
+
+    def classifier_file(self, camera: str) -> Path:
+        return self.path / "classifiers" / f"{camera}.safetensors"
+
+    def view_reference_file(self, camera: str) -> Path:
+        return self.path / "references" / f"{camera}.safetensors"
 
     def exports(self, camera: str) -> Path:
         return self.path / "exports" / camera

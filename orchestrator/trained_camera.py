@@ -7,8 +7,10 @@ from pathlib import Path
 from parkfed.analyser import FrameAnalyser, FrameResult
 from parkfed.media.frames import UnreadableFrameError, map_frames
 from parkfed.orchestrator.run_folder import RunFolder
+from parkfed.slots.classifier import SlotClassifier
 from parkfed.slots.files import read_slots
 from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from parkfed.student.loading import load_predictor
 from parkfed.student.runtimes import SIDE_BY_SIDE
 
@@ -30,10 +32,14 @@ class TrainedCamera:
     ) -> None:
         folder = RunFolder.open(Path(run))
         student = folder.trained_student(camera)
+        classifier, reference = folder.classifier_file(camera), folder.view_reference_file(camera)
         self.analyser = FrameAnalyser(
             load_predictor(student, folder.card(camera), folder.exports(camera), runtime, lanes),
             folder.recipe().student,
             _slots_from(Path(slots) if slots else None, folder.slots_file(camera)),
+            classifier=SlotClassifier.read(classifier) if classifier.exists() else None,
+            reference=ViewReference.read(reference) if reference.exists() else None,
+            problem=folder.problem(camera),
         )
 
     def predict(

@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from parkfed.config.recipe import StudentConfig
-from parkfed.detections import MIN_SCORE, Detections
+from parkfed.detections import MIN_SCORE, Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.anamorphic import has_same_shape, in_shape_of
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.picture_states import PictureState
-from parkfed.slots.glints import glints
+from parkfed.slots.classifier import SlotClassifier, cut_slots
+from parkfed.slots.matching import match_boxes_to_slots
 from parkfed.slots.outlines import Slots, UncertainScaleError
 from parkfed.slots.scale import hold_the_cars, settle_scale
+from parkfed.slots.states import fused_log_odds
 from parkfed.slots.view_reference import ViewReference
 from parkfed.slots.visibility import check_visibility
 from parkfed.student.predictor import Predictor
@@ -78,25 +81,32 @@ class FrameAnalyser:
         config: StudentConfig,
         slots: Slots | None,
         *,
+        classifier: SlotClassifier | None = None,
         reference: ViewReference | None = None,
         problem: str | None = None,
     ) -> None:
         self.predictor = predictor
         self.config = config
         self.slots = slots
+        self.classifier = classifier
         self.reference = reference
         self.problem = problem
         self._warned_sizes: set[tuple[int, int]] = set()
 
-    def look(self, pixels: Pixels, min_score: float | None = None) -> FrameResult:
-        """`min_score` does not affect the slots. Threads may share an analyser."""
+    def look(
+        self, pixels: Pixels, min_score: float | None = None, *, found: Detections | None = None
+    ) -> FrameResult:
+        """`min_score` does not affect the slots. Threads may share an analyser.
+
+        `found` spares the detector, if it has seen these pixels already.
+        """
         min_score = self.config.min_score if min_score is None else min_score
         names, given_wh = self.predictor.card.class_names, size_wh_of(pixels)
-        pixels = self._in_trained_shape(pixels)
+        if found is None:
+            pixels = self._in_trained_shape(pixels)
+            weakest = min(min_score, MIN_SCORE) if self.slots else min_score
+            found = self.predictor.detect(pixels, weakest)
         frame_wh = size_wh_of(pixels)
-        found = self.predictor.detect(
-            pixels, min(min_score, MIN_SCORE) if self.slots else min_score
-        )
         boxes = found.above(min_score)
 
         slots, error = self._placed_slots(
@@ -108,15 +118,18 @@ class FrameAnalyser:
         visibility = check_visibility(pixels, bounds, self.reference, found)
         is_answered = visibility.is_usable and not self.problem
         states: dict[str, bool | None] = dict.fromkeys(self.slots.outlines if self.slots else ())
+        confidence: dict[str, float] = {}
         if slots and len(bounds) and is_answered:
-            taken = self._occupancy(slots, found.above(MIN_SCORE), pixels)
-            states |= {
-                name: taken[name] for name in compress(taken, is_inside & ~visibility.hidden)
-            }
+            is_seen = is_inside & ~visibility.hidden
+            log_odds = self._log_odds(slots, found.above(MIN_SCORE), pixels, is_seen)[is_seen]
+            seen = list(compress(slots.outlines, is_seen))
+            states |= zip(seen, (log_odds > 0).tolist(), strict=True)
+            confidence |= zip(seen, expit(np.abs(log_odds), dtype=float).tolist(), strict=True)
         return FrameResult(
             boxes.scaled(*np.divide(given_wh, frame_wh)),
             labels=[names[index] for index in boxes.class_ids] if len(names) > 1 else None,
             slots=states if self.slots else None,
+            confidence=confidence if self.slots else None,
             picture_state=visibility.picture_state,
             count=len(boxes) if is_answered else None,
             fault=self.problem or (str(error) if error else fault),
@@ -160,11 +173,17 @@ class FrameAnalyser:
                 log.warning("The slots of such frames are unknown. %s", error)
             return None, error
 
-    def _occupancy(self, slots: Slots, boxes: Detections, pixels: Pixels) -> dict[str, bool]:
-        frame_wh = size_wh_of(pixels)
-        taken = slots.occupancy(boxes, frame_wh, self.config)
-        regions = zip(taken, slots.bounds(frame_wh).xyxy, strict=True)
-        return {name: taken[name] or glints(pixels, xyxy) for name, xyxy in regions}
+    def _log_odds(
+        self, slots: Slots, boxes: Detections, pixels: Pixels, is_seen: NDArray[np.bool_]
+    ) -> Floats:
+        frame_wh, by_pixels = size_wh_of(pixels), None
+        if self.classifier:
+            outlines = slots.outlines_in(frame_wh).values()
+            by_pixels = self.classifier.logits(
+                cut_slots(pixels, outlines, self.predictor.card.view)
+            )
+        by_boxes = match_boxes_to_slots(boxes, slots.layout(frame_wh)).log_odds
+        return fused_log_odds(by_boxes, by_pixels, is_seen)
 
 
 def _lie_inside(slots: Slots | None, frame_wh: tuple[int, int]) -> NDArray[np.bool_]:

@@ -31,10 +31,14 @@ class Occupancy(BaseModel, frozen=True):
     count_error: float
     """By how many the count of taken slots is off in a frame, on average."""
     frames: int
+    falsely_free: float | None = None
+    """The share of the parked cars whose slot is called free."""
+    unknown: float | None = None
+    """The share of the pairs that are called unknown. They count as wrong."""
 
 
-States = Mapping[str, bool]
-"""Whether each slot is taken, by its name."""
+States = Mapping[str, bool | None]
+"""Whether each slot is taken, by its name. None is unknown."""
 
 
 @dataclass(frozen=True)
@@ -79,17 +83,19 @@ def mean_scores(scores: Iterable[Scores | None]) -> Scores | None:
 
 def evaluate_occupancy(frames: Iterable[tuple[States, States]]) -> Occupancy | None:
     """From each frame's true and found states, on the slots that both name."""
-    errors = [
-        [found[name] - truth[name] for name in shared]
+    pairs = [
+        [(truth[name], found[name]) for name in shared]
         for truth, found in frames
         if (shared := truth.keys() & found.keys())
     ]
-    if not errors:
+    if not (every := [pair for frame in pairs for pair in frame]):
         return None
     return Occupancy(
-        accuracy=fmean(error == 0 for frame in errors for error in frame),
-        count_error=fmean(abs(sum(frame)) for frame in errors),
-        frames=len(errors),
+        accuracy=fmean(true == said for true, said in every),
+        count_error=fmean(abs(sum(bool(said) - bool(true) for true, said in f)) for f in pairs),
+        frames=len(pairs),
+        falsely_free=_mean(said is False for true, said in every if true),
+        unknown=fmean(said is None for _, said in every),
     )
 
 
@@ -102,7 +108,14 @@ def mean_occupancy(cameras: Iterable[Occupancy | None]) -> Occupancy | None:
         accuracy=fmean(each.accuracy for each in known),
         count_error=fmean(each.count_error for each in known),
         frames=sum(each.frames for each in known),
+        falsely_free=_mean(each.falsely_free for each in known),
+        unknown=_mean(each.unknown for each in known),
     )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def _coco(cases: Sequence[Case]) -> tuple[float, float, list[NDArray[np.bool_]]]:
@@ -156,7 +169,8 @@ def _dataset(frames: Sequence[Detections]) -> COCO:
     )
 
 
-def agreement(cases: Sequence[Case]) -> float:
-    """F1 of the boxes as users get them. Where the oracle finds nothing, so must the student."""
-    scores = evaluate(cases, min_score=0)
-    return scores.f1 if scores else float(not any(len(case.found) for case in cases))
+def agreement(cases: Sequence[Case]) -> float | None:
+    """F1 of the boxes as users get them. None if neither side has any, which shows nothing."""
+    if scores := evaluate(cases, min_score=0):
+        return scores.f1
+    return 0 if any(len(case.found) for case in cases) else None

@@ -2,13 +2,14 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
-from parkfed.clients.training.crops import Batch, Examples, batches
+from parkfed.clients.training.crops import Examples, box_loss
 from parkfed.clients.training.distillation import Optimiser, Term, distil, learning_rates
 from parkfed.config.loading import changed
 from parkfed.config.recipe import Recipe, StudentConfig
@@ -108,13 +109,13 @@ def _train(spec: StudentSpec, weights: Weights, examples: Examples, recipe: Reci
     optimiser = Optimiser(teacher.parameters(), config.weight_decay, moments={})
     log.info("Fine-tuning the teacher on %d pictures, in %d steps", len(examples), len(rates))
     with progress("Fine-tuning", len(rates)) as advance:
+        next_loss = box_loss(teacher, examples, config, np.random.default_rng(recipe.seed))
 
-        def counted_batches() -> Iterator[Batch]:
-            for batch in batches(teacher, examples, config, np.random.default_rng(recipe.seed)):
-                yield batch
-                advance()
+        def counted_loss() -> Tensor:
+            advance()
+            return next_loss()
 
-        loss = distil(teacher, [Term(1, counted_batches())], rates, optimiser, config)
+        loss = distil(teacher, [Term(1, counted_loss)], rates, optimiser, config)
     if not math.isfinite(loss):
         raise ParkfedError("Fine-tuning diverged. Lower training.learning_rate.")
     return teacher.trained_weights()

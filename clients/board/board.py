@@ -59,21 +59,22 @@ class Board:
         self, frames: Sequence[Path], recipe: Recipe, view: CameraView | None = None
     ) -> OracleAnswers:
         """Without a `view`, in its present one, which is fitted to these frames if need be."""
+        last_turned, slots = (
+            ViewAlignment.read(self.alignment_file).last_turned,
+            self.present_slots(),
+        )
+        since_then = set(self.store.all_frames(since=last_turned))
         with open_oracle(recipe, self.bundle, self.store.label_folder) as oracle:
             if not view:
-                last_turned = ViewAlignment.read(self.alignment_file).last_turned
-                since_then = set(self.store.all_frames(since=last_turned))
                 recent = [frame for frame in frames if frame in since_then]
-                view = self.views.view_for(
-                    recent, last_turned, self.present_slots(), oracle, recipe
-                )
-            answers = oracle.answers_for(frames, view)
+                view = self.views.view_for(recent, last_turned, slots, oracle, recipe)
+            answers = oracle.answers_for(frames, view, slots, since_then, recipe)
         if answers.fault:
             self.faults.note(str(answers.fault))
         return answers
 
-    def analyser(self) -> FrameAnalyser:
-        """The running student, with no slots."""
+    def analyser(self, slots: Slots | None = None) -> FrameAnalyser:
+        """The running student."""
         if not (running := self.students.index().running):
             raise ParkfedError(f"{self.name} has no student yet. Wait for the fleet's first run.")
-        return self.students.analyser(running)
+        return self.students.analyser(running, slots=slots)

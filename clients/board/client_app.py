@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -13,8 +13,10 @@ from flwr.app import Context, Message
 from parkfed.clients.app import Next, build_client_app
 from parkfed.clients.board import replay_selection
 from parkfed.clients.board.board import BUNDLE_VARIABLE, Board
-from parkfed.clients.labelling.training_set import TrainingSet, targets_from
+from parkfed.clients.labelling.training_set import TrainingSet
+from parkfed.clients.training.finishing import Finished
 from parkfed.clients.training.workspace import Plan, Workspace
+from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError, first_line
@@ -22,6 +24,7 @@ from parkfed.protocol.keys import read_certificate
 from parkfed.protocol.messages import Prepared
 from parkfed.protocol.signed_messages import check_seal, seal
 from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.tensor_files import read_tensors
 from parkfed.strategies.base import Strategy
 from parkfed.strategies.registry import strategy_of
@@ -43,6 +46,12 @@ class BoardCamera:
         return self.board.bundle.state / "runs" / hashlib.sha256(self.run.encode()).hexdigest()[:16]
 
     @property
+    def frames(self) -> Sequence[Path]:
+        held_out = set(self.board.store.frames("held-out"))
+        since = ViewAlignment.read(self.board.alignment_file).last_turned
+        return [frame for frame in self.board.store.all_frames(since) if frame not in held_out]
+
+    @property
     def slots(self) -> Slots | None:
         return self.board.present_slots()
 
@@ -58,6 +67,7 @@ class BoardCamera:
         )
         if not answers.labels:
             raise answers.fault or ParkfedError("None of its frames can be read.")
+        replay_selection.choose_held_out(store)  # now, or the student might label them for itself
         report = Prepared(
             labelled_frames=len(answers.labels),
             oracle_calls=answers.calls,
@@ -65,8 +75,7 @@ class BoardCamera:
             skipped_frames=answers.skipped,
             view=answers.view,
         )
-        targets = targets_from(answers.labels, answers.view, recipe)
-        return TrainingSet(targets, report, answers.unanswered)
+        return TrainingSet(answers.targets, report, answers.unanswered)
 
     def personal_weights(self, plan: Plan) -> Weights:
         running = self.board.students.index().running
@@ -74,10 +83,9 @@ class BoardCamera:
             return {}
         return read_tensors(self.board.students.trained_file(running.version.number))[0]
 
-    def adopt(self, plan: Plan, student: Weights) -> bool:
-        from parkfed.clients.board.promotion import (
-            consider,  # a round need not wait for the exporters
-        )
+    def adopt(self, plan: Plan, finished: Finished) -> bool:
+        # Here, so that a round need not wait for the exporters to load.
+        from parkfed.clients.board.promotion import Candidate, consider
 
         recipe, run = plan.recipe, self.run
         judged = [each for each in self.board.students.index().versions if each.run == run]
@@ -87,9 +95,11 @@ class BoardCamera:
         answers = self.board.ask_oracle(held_out, recipe, plan.view)
         if answers.fault and not answers.labels:
             raise answers.fault
-        reference = {f: boxes.above(plan.view.min_score) for f, boxes in answers.labels.items()}
-        weights = Workspace(self.run_folder).starting_weights() | student
-        return consider(self.board.students, plan, weights, reference, run).promoted
+        if finished.problem:
+            self.board.faults.note(f"It has not learned. {finished.problem}")
+        weights = Workspace(self.run_folder).starting_weights() | finished.student.trained_weights()
+        candidate = Candidate(plan, weights, finished, ViewReference.learn(self.frames))
+        return consider(self.board.students, candidate, answers.targets, run).promoted
 
 
 @cache

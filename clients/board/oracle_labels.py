@@ -1,12 +1,13 @@
 """The oracle as a board uses it: what it has answered stays usable while it is away."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.clients.labelling.targets import Targets, make_targets
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
@@ -14,6 +15,7 @@ from parkfed.media.frames import UnreadableFrameError
 from parkfed.protocol.keys import Credentials
 from parkfed.protocol.oracle.client import OracleClient, connect
 from parkfed.protocol.oracle.encoding import SlotAnswers
+from parkfed.slots.outlines import Slots
 from parkfed.storage.files import write_atomically
 from parkfed.view import CameraView, Window
 
@@ -24,6 +26,8 @@ Answer = TypeVar("Answer")
 class OracleAnswers:
     view: CameraView
     labels: dict[Path, Detections] = field(default_factory=dict)
+    """The detector's boxes, with the weak ones."""
+    targets: Targets = field(default_factory=lambda: Targets({}, {}))
     skipped: list[str] = field(default_factory=list)
     unanswered: int = 0
     fault: ParkfedError | None = None
@@ -48,7 +52,14 @@ class BoardOracle:
         self.takes_tiles = self._client.takes_tiles if self._client else True
         self.store = LabelStore(folder, self)
 
-    def answers_for(self, frames: Sequence[Path], view: CameraView) -> OracleAnswers:
+    def answers_for(
+        self,
+        frames: Sequence[Path],
+        view: CameraView,
+        slots: Slots | None,
+        of_this_view: Set[Path],
+        recipe: Recipe,
+    ) -> OracleAnswers:
         answers = OracleAnswers(view)
         for frame in frames:
             try:
@@ -57,9 +68,29 @@ class BoardOracle:
                 answers.skipped.append(str(error))
             except ParkfedError as error:
                 answers.unanswered, answers.fault = answers.unanswered + 1, error
+        answers.targets = self._targets_for(answers, slots, of_this_view, recipe)
         if self._client:
             answers.calls, answers.bytes_sent = self._client.calls, self._client.bytes_sent
         return answers
+
+    def _targets_for(
+        self, answers: OracleAnswers, slots: Slots | None, of_this_view: Set[Path], recipe: Recipe
+    ) -> Targets:
+        """A frame from before a turn, or one that the slot teacher missed, teaches boxes alone."""
+        view, labels = answers.view, answers.labels
+        recent = {
+            frame: labels[frame]
+            for frame in sorted(of_this_view & labels.keys(), key=lambda frame: frame.name)
+        }
+        try:
+            full = make_targets(recent, view, slots, self.store, recipe)
+        except ParkfedError as error:
+            answers.unanswered, answers.fault = answers.unanswered + len(recent), error
+            full = Targets({}, {})
+        sure = {frame: boxes.above(view.min_score) for frame, boxes in labels.items()}
+        return Targets(
+            full.boxes if view.teacher_is_blind and full.boxes else sure | full.boxes, full.slots
+        )
 
     def label(self, frame: bytes, view: CameraView, *, single_pass: bool) -> Detections:
         return self._ask(lambda client: client.label(frame, view, single_pass=single_pass))

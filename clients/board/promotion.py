@@ -1,40 +1,49 @@
 """A new student replaces the running one only if it does at least as well on held-out frames."""
 
 import logging
-from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from parkfed.clients.board.student_store import StoredStudent, StudentStore
+from parkfed.clients.labelling.targets import Targets
+from parkfed.clients.training.finishing import MIN_BOXES, Finished
 from parkfed.clients.training.workspace import Plan
-from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import read_frame
-from parkfed.metrics import Case, agreement
+from parkfed.metrics import Case, agreement, evaluate_occupancy
 from parkfed.protocol.reports import StudentVersion
+from parkfed.slots.files import write_slots
+from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.tensor_files import write_tensors
 from parkfed.student.export import Original, export_checked
 from parkfed.student.network import write_students
 from parkfed.student.runtimes import FORMATS
+from parkfed.student.spec import StudentCard
 from parkfed.weights import Weights, select
 
 log = logging.getLogger(__name__)
 
 MIN_AGREEMENT = 0.5  # or a first student, or one that follows a blinded one, could be anything
-MIN_BOXES = 3  # on an empty car park, a student that sees nothing would do perfectly
 
-ReferenceBoxes = Mapping[Path, Detections]
+
+@dataclass(frozen=True)
+class Candidate:
+    plan: Plan
+    weights: Weights
+    """Of the whole student, frozen or not."""
+    finished: Finished
+    reference: ViewReference | None
 
 
 def consider(
-    students: StudentStore, plan: Plan, weights: Weights, reference: ReferenceBoxes, run: str
+    students: StudentStore, candidate: Candidate, held_out: Targets, run: str
 ) -> StudentVersion:
     """Nothing changes for whoever is watching until the last step."""
-    index = students.index()
+    index, plan, slots = students.index(), candidate.plan, candidate.finished.slots
     number = index.next_number
-    spec = plan.spec.model_copy(update={"image_size": plan.view.image_size or plan.spec.image_size})
-    card = write_students(spec, weights, {students.student_file(number): {}}).fitted_to(plan.view)
-    write_tensors(students.trained_file(number), select(weights, plan.spec.is_trained))
+    card = _write(students, number, candidate)
     draft = StudentVersion(
         number=number, created=datetime.now(UTC), run=run, promoted=False, agreement=0, verdict=""
     )
@@ -42,17 +51,19 @@ def consider(
         version=draft, card=card, config=plan.recipe.student, base_digest=plan.base_digest
     )
 
-    score = _score(students, new, reference)
+    score = _score(students, new, held_out, slots)
     running = index.running
     # Class ids mean nothing across a change of classes.
     is_rival = running and running.card.class_names == card.class_names
-    rival_score = _score(students, running, reference) if running and is_rival else None
-    promoted, verdict = judge(score, rival_score, sum(map(len, reference.values())))
+    rival_score = _score(students, running, held_out, slots) if running and is_rival else None
+    promoted, verdict = judge(score, rival_score, sum(map(len, held_out.boxes.values())))
+    if problem := candidate.finished.problem:
+        promoted, verdict = False, problem
     new.version = draft.model_copy(
         update={"promoted": promoted, "agreement": score, "verdict": verdict}
     )
     if promoted:
-        _export(students, new, list(reference))
+        _export(students, new, list(held_out.boxes))
     students.record(new)
     return new.version
 
@@ -67,12 +78,32 @@ def judge(score: float, rival_score: float | None, boxes: int) -> tuple[bool, st
     return score >= rival_score, f"It agrees at {score:.3f}, and its rival at {rival_score:.3f}."
 
 
-def _score(students: StudentStore, student: StoredStudent, reference: ReferenceBoxes) -> float:
-    analyser = students.analyser(student, "torch")  # both in the same runtime
-    cases = [
-        Case(boxes, analyser.look(read_frame(frame)).boxes) for frame, boxes in reference.items()
-    ]
-    return agreement(cases)
+def _write(students: StudentStore, number: int, candidate: Candidate) -> StudentCard:
+    plan, weights, finished = candidate.plan, candidate.weights, candidate.finished
+    spec = plan.spec.model_copy(update={"image_size": plan.view.image_size or plan.spec.image_size})
+    card = write_students(spec, weights, {students.student_file(number): {}})
+    write_tensors(students.trained_file(number), select(weights, spec.is_trained))
+    if finished.classifier:
+        finished.classifier.write(students.classifier_file(number))
+    if finished.slots:
+        write_slots(students.slots_file(number), finished.slots)
+    if candidate.reference:
+        candidate.reference.write(students.view_reference_file(number))
+    return card.fitted_to(plan.view)
+
+
+def _score(
+    students: StudentStore, student: StoredStudent, held_out: Targets, slots: Slots | None
+) -> float:
+    """The F1 of its boxes, times the share of the slots that it gets as the oracle has them."""
+    analyser = students.analyser(student, "torch", slots)  # both in the same runtime
+    results = {frame: analyser.look(read_frame(frame)) for frame in held_out.boxes}
+    boxes = agreement([Case(held_out.boxes[frame], each.boxes) for frame, each in results.items()])
+    occupancy = evaluate_occupancy(
+        (targets.sure_states(), results[frame].slots or {})
+        for frame, targets in held_out.slots.items()
+    )
+    return (boxes or 0) * (occupancy.accuracy if occupancy else 1)
 
 
 def _export(students: StudentStore, student: StoredStudent, frames: list[Path]) -> None:

@@ -107,12 +107,13 @@ class SpotChecks:
         self.log.spend(now)
         write_atomically(self._file, self.log.model_dump_json())
         answers = board.ask_oracle([frame], recipe)
-        if (labels := answers.labels.get(frame)) is None:
+        if answers.fault or (labels := answers.targets.boxes.get(frame)) is None:
             return
         self._pause = self._not_before = 0
         self._last_frame_time = view.frame.time
         found = view.observation.result.boxes if view.observation.result else Detections.of()
-        score = agreement([Case(labels.above(answers.view.min_score), found)])
+        if (score := agreement([Case(labels, found)])) is None:
+            return  # an empty car park shows nothing about the student
         self.log.add(
             Check(
                 time=now, agreement=score, version=view.version, newest_version=versions[-1].number

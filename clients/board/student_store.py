@@ -12,6 +12,10 @@ from parkfed.analyser import FrameAnalyser
 from parkfed.config.recipe import StudentConfig
 from parkfed.errors import ParkfedError
 from parkfed.protocol.reports import StudentVersion
+from parkfed.slots.classifier import SlotClassifier
+from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.files import write_atomically
 from parkfed.student.loading import load_predictor
 from parkfed.student.spec import StudentCard
@@ -69,11 +73,30 @@ class StudentStore:
     def exports(self, number: int) -> Path:
         return self._folder / str(number) / "exports"
 
-    def analyser(self, student: StoredStudent, runtime: str = "auto") -> FrameAnalyser:
+    def classifier_file(self, number: int) -> Path:
+        return self._folder / str(number) / "slot-classifier.safetensors"
+
+    def slots_file(self, number: int) -> Path:
+        """The slots that it was trained with, for where their cars stand."""
+        return self._folder / str(number) / "slots.json"
+
+    def view_reference_file(self, number: int) -> Path:
+        return self._folder / str(number) / "reference.safetensors"
+
+    def analyser(
+        self, student: StoredStudent, runtime: str = "auto", slots: Slots | None = None
+    ) -> FrameAnalyser:
         number = student.version.number
         file, exports = self.student_file(number), self.exports(number)
+        classifier, reference = self.classifier_file(number), self.view_reference_file(number)
+        if slots and (own := self.slots_file(number)).exists():
+            slots = slots.with_cars_of(read_slots(own))
         return FrameAnalyser(
-            load_predictor(file, student.card, exports, runtime, lanes=1), student.config, None
+            load_predictor(file, student.card, exports, runtime, lanes=1),
+            student.config,
+            slots,
+            classifier=SlotClassifier.read(classifier) if classifier.exists() else None,
+            reference=ViewReference.read(reference) if reference.exists() else None,
         )
 
     def record(self, student: StoredStudent) -> None:

@@ -68,10 +68,9 @@ class WatchLoop:
             return
         wanted = running.version.number, slots.stat().st_mtime if slots.exists() else 0
         if wanted != self._loaded:
-            analyser = self._board.analyser()
             with self._board.faults.survived():  # a typo in the file leaves the last good slots
                 self._slots = read_slots(slots) if slots.exists() else None
-            analyser.slots = self._slots
+            analyser = self._board.analyser(self._slots)
             if view := self.view:
                 analyser.look(view.frame.pixels)
             self._watcher.use(analyser)

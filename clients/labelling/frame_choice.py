@@ -11,6 +11,7 @@ from parkfed.detections import Floats
 from parkfed.media.frames import UnreadableFrameError, evenly_spaced, read_thumbnail
 
 _THUMBNAIL_WH = (64, 48)
+_MIN_CONTRAST = 6  # grey levels. A black frame is unlike any other, and teaches nothing.
 _MAX_CANDIDATES = 256  # evenly spaced in time; more would cost time and add little variety
 
 
@@ -36,7 +37,11 @@ def choose_frames(frames: Sequence[Path], count: int | Literal["all"]) -> Choice
             looks.append(thumbnail.mean(axis=2, dtype=np.float32).ravel())
     if count == "all" or count >= len(readable):
         return Choice(readable, skipped)
-    return Choice([readable[i] for i in sorted(_medoids(np.stack(looks), count))], skipped)
+    contrasts = np.std(looks, axis=1)
+    lit = np.flatnonzero(contrasts >= min(_MIN_CONTRAST, np.sort(contrasts)[-count]))
+    return Choice(
+        [readable[i] for i in sorted(lit[_medoids(np.stack(looks)[lit], count)])], skipped
+    )
 
 
 def _medoids(looks: Floats, count: int) -> list[int]:

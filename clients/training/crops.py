@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from torch import Tensor
 
-from parkfed.clients.training.foliage import behind_foliage
 from parkfed.config.recipe import AugmentConfig, TrainingConfig
 from parkfed.detections import Detections
 from parkfed.media.frames import Pixels, fit_within, read_frame, read_size_wh, resize, size_wh_of
 from parkfed.student.predictor import PAD_COLOUR
-from parkfed.student.split import Features, SplitStudent
+from parkfed.student.split import SplitStudent
 from parkfed.view import UNFITTED, WHOLE_PICTURE, CameraView, Window
 
 Examples = Mapping[Path, Detections]
@@ -26,7 +26,6 @@ ViewOf = Callable[[Path], CameraView]
 _DECODED_FRAMES = 64
 _MIN_VISIBLE = 0.5  # the share of a box that must be in the crop for it to stay a target
 _FROM_ANYWHERE = 0.15  # the share of crops that ignore the region, as the student looks everywhere
-Batch = tuple[Features, list[Detections]]
 
 
 def random_crops(
@@ -72,8 +71,6 @@ def random_crops(
         matrix = _random_placement(size_wh_of(pixels), region, (width, height), config.augment, rng)
         crop = _warp(pixels, matrix, (width, height))
         targets = transform_boxes(boxes, matrix, (width, height))
-        if config.augment.foliage:
-            crop = behind_foliage(crop, targets, config.augment.foliage, rng)
         yield _relight(crop, config.augment, rng), targets.scaled(1 / width, 1 / height)
 
 
@@ -128,14 +125,18 @@ def _relight(crop: Pixels, config: AugmentConfig, rng: Generator) -> Pixels:
     return np.asarray(relit, np.uint8)
 
 
-def batches(
+def box_loss(
     student: SplitStudent,
     examples: Examples,
     config: TrainingConfig,
     rng: Generator,
     view_of: ViewOf = lambda _: UNFITTED,
-) -> Iterator[Batch]:
+) -> Callable[[], Tensor]:
+    """Each call gives the detector's loss on a new batch."""
     crops = random_crops(examples, config, student.spec.image_size, student.stride, rng, view_of)
-    while True:
+
+    def loss() -> Tensor:
         images, targets = zip(*islice(crops, config.batch_size), strict=True)
-        yield student.features(np.stack(images)), list(targets)
+        return student.loss(student.features(np.stack(images)), targets)
+
+    return loss

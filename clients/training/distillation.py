@@ -1,14 +1,14 @@
 """The training loop: L = alpha * L(human labels) + (1 - alpha) * L(oracle's labels)."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.optim.adamw import adamw  # the AdamW class would import torch's compiler, for seconds
 
-from parkfed.clients.training.crops import Batch
 from parkfed.config.recipe import TrainingConfig
 from parkfed.hardware import has_bfloat16
 from parkfed.strategies.base import Penalty
@@ -25,7 +25,8 @@ class Term:
     """One source of labels in the loss."""
 
     weight: float
-    batches: Iterator[Batch]
+    loss: Callable[[], torch.Tensor]
+    """On a new batch at each call."""
 
 
 class Optimiser:
@@ -87,7 +88,7 @@ def distil(
     losses = []
     for rate in rates:
         with torch.autocast(student.device.type, torch.bfloat16, enabled=in_bfloat16):
-            loss = torch.stack([t.weight * student.loss(*next(t.batches)) for t in terms]).sum()
+            loss = torch.stack([t.weight * t.loss() for t in terms]).sum()
         (loss + penalty(parameters) if penalty else loss).backward()
         torch.nn.utils.clip_grad_norm_(parameters.values(), _MAX_GRADIENT_NORM)
         optimiser.step(rate)
@@ -100,6 +101,12 @@ def learning_rates(config: TrainingConfig, examples: int, round: int, rounds: in
     steps = (
         math.ceil(config.epochs * examples / config.batch_size) if config.epochs else config.steps
     )
-    elapsed = (round - 1 + (np.arange(steps) + 0.5) / steps) / rounds
+    return cosine_rates(
+        config.learning_rate, (round - 1 + (np.arange(steps) + 0.5) / steps) / rounds
+    )
+
+
+def cosine_rates(peak: float, elapsed: NDArray[np.float64]) -> list[float]:
+    """`elapsed` is the share of the training that is over at each step."""
     cosine = _FINAL_RATE + (1 - _FINAL_RATE) * (1 + np.cos(np.pi * elapsed)) / 2
-    return list((config.learning_rate * np.minimum(1, elapsed / _WARM_UP) * cosine).tolist())
+    return list((peak * np.minimum(1, elapsed / _WARM_UP) * cosine).tolist())

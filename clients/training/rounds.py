@@ -4,15 +4,20 @@ import threading
 import time
 import zlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from flwr.app import RecordDict
 
 from parkfed.clients.camera import Camera
+from parkfed.clients.labelling.label_store import StoredLabels
+from parkfed.clients.labelling.targets import Targets
 from parkfed.clients.labelling.training_set import TrainingSet
 from parkfed.clients.labelling.view_fitting import with_given_settings
-from parkfed.clients.training.crops import batches
+from parkfed.clients.training.crops import box_loss
 from parkfed.clients.training.distillation import Optimiser, Term, distil, learning_rates
+from parkfed.clients.training.finishing import finish
+from parkfed.clients.training.slot_crops import slot_loss
 from parkfed.clients.training.workspace import Plan, RoundState, Workspace, digest_of
 from parkfed.errors import ParkfedError
 from parkfed.hardware import choose_device
@@ -39,21 +44,21 @@ def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDi
     alpha = recipe.training.alpha
     if alpha > 0 and not camera.human_labels:
         raise ParkfedError("No training frame has human labels. Set training.alpha=0, or add some.")
-    without_oracle = TrainingSet({}, Prepared(view=with_given_settings(UNFITTED, recipe)))
+    without_oracle = TrainingSet(
+        Targets({}, {}), Prepared(view=with_given_settings(UNFITTED, recipe))
+    )
     training_set = camera.training_set(recipe) if alpha < 1 else without_oracle
 
     start = wire.decode(content.array_records[MODEL])
     plan = Plan(
         recipe=recipe,
         spec=spec,
-        oracle_labels=training_set.targets,
-        unlabelled=training_set.unlabelled,
-        view=training_set.report.view,
-        frame_views=training_set.frame_views,
         base_digest=digest_of(spec, select(start, lambda n: not spec.is_trained(n))),
+        **_plan_for(training_set),
     )
     shared = shared_tensors(strategy, spec, start)
-    own = select(start, spec.is_trained) | camera.personal_weights(plan) | shared
+    personal = select(camera.personal_weights(plan), start.__contains__)
+    own = select(start, spec.is_trained) | personal | shared
     Workspace(camera.run_folder).begin(plan, start, RoundState(own, shared))
     return training_set.report.pack()
 
@@ -62,16 +67,20 @@ def catch_up(camera: Camera, plan: Plan) -> Plan:
     """Ask again for the labels that the oracle was away for, and replace deleted frames."""
     if not plan.unlabelled and all(frame.exists() for frame in plan.oracle_labels):
         return plan
-    training_set = camera.training_set(plan.recipe)
-    plan = plan.model_copy(
-        update={
-            "oracle_labels": training_set.targets,
-            "unlabelled": training_set.unlabelled,
-            "view": training_set.report.view,
-        }
-    )
+    plan = plan.model_copy(update=_plan_for(camera.training_set(plan.recipe)))
     Workspace(camera.run_folder).revise(plan)
     return plan
+
+
+def _plan_for(training_set: TrainingSet) -> dict[str, Any]:
+    targets = training_set.targets
+    return {
+        "oracle_labels": {frame: StoredLabels.of(boxes) for frame, boxes in targets.boxes.items()},
+        "slot_labels": targets.slots,
+        "unlabelled": training_set.unlabelled,
+        "view": training_set.report.view,
+        "frame_views": training_set.frame_views,
+    }
 
 
 def train(camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict) -> RecordDict:
@@ -80,8 +89,8 @@ def train(camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict) -
     began = time.perf_counter()
     round = replace(trainer.open_round(content), extras=wire.decode(content.array_records[EXTRAS]))
     own = round.own | strategy.fit(round)
-    memory = RoundState(own, round.received, round.state, trainer.moments)
-    Workspace(camera.run_folder).remember(request.round, memory, request.last_round)
+    state = RoundState(own, round.received, round.state, trainer.moments)
+    Workspace(camera.run_folder).remember(request.round, state, request.last_round)
 
     step = plan.recipe.federation.quantisation
     update = wire.encode({name: own[name] for name in round.received}, round.received, step)
@@ -95,10 +104,25 @@ def hand_over_student(
     camera: Camera, plan: Plan, strategy: Strategy, content: RecordDict
 ) -> RecordDict:
     request = Collect.unpack(content)
-    round = _Trainer(camera, plan, request.last_round, request.last_round).open_round(content)
+    plan = catch_up(camera, plan) if request.is_final else plan
+    trainer = _Trainer(camera, plan, request.last_round, request.last_round)
+    round = trainer.open_round(content)
     student = round.own | strategy.student(round)
-    adopted = camera.adopt(plan, student)
-    return Collected(adopted=adopted).pack({MODEL: wire.encode(student)})
+    if not request.is_final:
+        return Collected().pack({MODEL: wire.encode(student)})
+
+    labels = {frame: boxes for _, source in trainer.sources for frame, boxes in source.items()}
+    finished = finish(
+        trainer.student(student), plan, labels, camera.slots, camera.frames, trainer.rng
+    )
+    cars = finished.slots.cars if finished.slots else {}
+    report = Collected(
+        adopted=camera.adopt(plan, finished),
+        has_classifier=bool(finished.classifier),
+        cars={name: box.tolist() for name, box in cars.items()},
+        problem=finished.problem,
+    )
+    return report.pack({MODEL: wire.encode(finished.student.trained_weights())})
 
 
 class _Trainer:
@@ -106,7 +130,7 @@ class _Trainer:
 
     def __init__(self, camera: Camera, plan: Plan, last_round: int, round: int) -> None:
         self._workspace = Workspace(camera.run_folder)
-        self._memory = self._workspace.recall(last_round)
+        self._state = self._workspace.recall(last_round)
         self._round = round
         self.plan = plan
         recipe = self.plan.recipe
@@ -115,11 +139,11 @@ class _Trainer:
         }
         alpha = recipe.training.alpha
         sources = [(alpha, camera.human_labels), (1 - alpha, oracle_labels)]
-        self._sources = [(weight, examples) for weight, examples in sources if weight]
+        self.sources = [(weight, examples) for weight, examples in sources if weight]
         # Seeded by name and round, so that no camera's result depends on the others or on a resume.
-        self._rng = np.random.default_rng([recipe.seed, zlib.crc32(camera.name.encode()), round])
-        self.examples = len({frame for _, examples in self._sources for frame in examples})
-        self.moments = dict(self._memory.moments)
+        self.rng = np.random.default_rng([recipe.seed, zlib.crc32(camera.name.encode()), round])
+        self.examples = len({frame for _, examples in self.sources for frame in examples})
+        self.moments = dict(self._state.moments)
         self.losses: list[float] = []
         self.steps = 0
 
@@ -127,21 +151,27 @@ class _Trainer:
         return CameraRound(
             number=self._round,
             rounds=self.plan.recipe.federation.rounds,
-            own=self._memory.own,
-            received=wire.decode(content.array_records[MODEL], self._memory.received),
+            own=self._state.own,
+            received=wire.decode(content.array_records[MODEL], self._state.received),
             train=self,
-            state=self._memory.strategy,
+            state=self._state.strategy,
         )
+
+    def student(self, weights: Weights) -> SplitStudent:
+        return _starting_student(self.plan, self._workspace).with_weights(self._state.own | weights)
 
     def __call__(self, start: Weights, penalty: Penalty | None = None) -> Weights:
         config, call = self.plan.recipe.training, str(len(self.losses))
-        student = _starting_student(self.plan, self._workspace).with_weights(
-            self._memory.own | start
-        )
+        student, view_of = self.student(start), self.plan.view_of
+        # With no box at all, it would only teach the fleet that cars are not there.
+        if not any(len(boxes) for _, source in self.sources for boxes in source.values()):
+            return student.trained_weights()
         terms = [
-            Term(weight, batches(student, examples, config, self._rng, self.plan.view_of))
-            for weight, examples in self._sources
+            Term(weight, box_loss(student, examples, config, self.rng, view_of))
+            for weight, examples in self.sources
         ]
+        if of_slots := slot_loss(student, self.plan.slot_labels, view_of, self.rng):
+            terms.append(Term(1, of_slots))
         rates = learning_rates(
             config, self.examples, self._round, self.plan.recipe.federation.rounds
         )
@@ -152,13 +182,13 @@ class _Trainer:
         return student.trained_weights()
 
 
-_latest_student: dict[tuple[str, str], SplitStudent] = {}
+_latest_student: dict[tuple[str, bool, str], SplitStudent] = {}
 _latest_student_lock = threading.Lock()
 
 
 def _starting_student(plan: Plan, workspace: Workspace) -> SplitStudent:
     """Building one takes as long as several steps, so a process that lives on keeps the last."""
-    key = plan.base_digest, plan.recipe.training.device
+    key = plan.base_digest, plan.recipe.student.slot_classifier, plan.recipe.training.device
     with _latest_student_lock:
         if key not in _latest_student:
             _latest_student.clear()

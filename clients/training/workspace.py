@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from parkfed.clients.labelling.label_store import StoredLabels
+from parkfed.clients.labelling.targets import SlotTargets
 from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.storage.files import write_atomically
@@ -27,6 +28,7 @@ class Plan(BaseModel, validate_by_name=True):
     unlabelled: int
     base_digest: str
     """Of the spec and the frozen tensors, on which all trained ones depend."""
+    slot_labels: dict[Path, SlotTargets] = {}
     view: CameraView = UNFITTED
     frame_views: dict[Path, CameraView] = {}
     """For a pool of several cameras' frames."""
@@ -52,9 +54,9 @@ class Workspace:
         self._plan = folder / "plan.json"
         self._start = folder / "start.safetensors"
 
-    def begin(self, plan: Plan, start: Weights, memory: RoundState) -> None:
+    def begin(self, plan: Plan, start: Weights, state: RoundState) -> None:
         write_tensors(self._start, start)
-        self._write(0, memory)
+        self._write(0, state)
         self.revise(plan)
 
     def revise(self, plan: Plan) -> None:
@@ -70,17 +72,17 @@ class Workspace:
         tensors, _ = read_tensors(_present(self._round_file(round)))
         return RoundState(**{part.name: under(part.name, tensors) for part in fields(RoundState)})
 
-    def remember(self, round: int, memory: RoundState, last_round: int) -> None:
+    def remember(self, round: int, state: RoundState, last_round: int) -> None:
         """Keeps `last_round` too: the coordinator may refuse this round, or die in it."""
-        self._write(round, memory)
+        self._write(round, state)
         kept = {self._round_file(round), self._round_file(last_round)}
         for stale in set(self._folder.glob("round-*.safetensors")) - kept:
             stale.unlink()
 
-    def _write(self, round: int, memory: RoundState) -> None:
+    def _write(self, round: int, state: RoundState) -> None:
         tensors: Weights = {}
         for part in fields(RoundState):
-            tensors |= prefixed(part.name, getattr(memory, part.name))
+            tensors |= prefixed(part.name, getattr(state, part.name))
         write_tensors(self._round_file(round), tensors)
 
     def _round_file(self, round: int) -> Path:

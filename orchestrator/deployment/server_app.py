@@ -70,13 +70,13 @@ def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> No
     for _ in coordinator.rounds():
         write_atomically(run.history_file, coordinator.history.model_dump_json())
     students = _collect(coordinator, cameras, fleet)
-    trained = {name: each.weights for name, each in students.items()}
-    save_students(run, start, strategy, trained, coordinator.history.preparation.views)
+    views = coordinator.history.preparation.views
+    save_students(run, start, coordinator.fleet_model(), students, views)
     for camera in students:
         bundle = fleet.bundle(camera)  # an earlier release shipped them as the board's own
         if slots := next(filter(Path.exists, (bundle.fleet_slots_file, bundle.slots_file)), None):
             write_atomically(run.slots_file(camera), slots.read_bytes())
-    adopters = sum(student.adopted for student in students.values())
+    adopters = sum(student.report.adopted for student in students.values())
     if adopters:  # what every camera turned down is no place to go on from
         spec, weights = start
         save_start(fleet.start_file, recipe, spec, weights | coordinator.fleet_model())

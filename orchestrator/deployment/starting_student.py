@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from parkfed.config.recipe import Recipe
 from parkfed.storage.tensor_files import read_tensors, write_tensors
 from parkfed.student.spec import StudentSpec
-from parkfed.student.starting import starting_student
+from parkfed.student.starting import starting_student, with_slot_classifier
 from parkfed.weights import Weights
 
 _SHAPING = {"weights", "architecture", "head_width", "frozen_layers", "image_size"}
@@ -24,8 +24,9 @@ def load_start(file: Path, recipe: Recipe) -> tuple[StudentSpec, Weights]:
         weights, text = read_tensors(file)
         note = _Note.model_validate_json(text)
         if note.origin == _origin(recipe):
-            return note.spec, weights
-    return starting_student(recipe.student, list(recipe.classes), recipe.seed)
+            return with_slot_classifier((note.spec, weights), recipe)
+    detector = starting_student(recipe.student, list(recipe.classes), recipe.seed)
+    return with_slot_classifier(detector, recipe)
 
 
 def save_start(file: Path, recipe: Recipe, spec: StudentSpec, weights: Weights) -> None:

@@ -84,12 +84,17 @@ class Coordinator:
                 *(number, total, fmean(record.losses.values()), len(record.losses), record.seconds),
             )
 
-    def collect_students(self, cameras: Sequence[str] | None = None) -> dict[str, Student]:
-        """By default of all. The rounds can go on as if this had not happened."""
+    def collect_students(
+        self, cameras: Sequence[str] | None = None, *, is_final: bool = True
+    ) -> dict[str, Student]:
+        """By default of all. Unless it is final, the rounds go on as if this had not happened."""
         downloads = self._checkpoint.downloads(cameras or self.cameras, self._step)
         contents = {
             camera: Collect(
-                run=self._run, camera=camera, last_round=self.history.last_round_of(camera)
+                run=self._run,
+                camera=camera,
+                last_round=self.history.last_round_of(camera),
+                is_final=is_final,
             ).pack({MODEL: record})
             for camera, (record, _) in downloads.items()
         }

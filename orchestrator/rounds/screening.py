@@ -28,7 +28,7 @@ class RefusedUpdateError(Exception):
 class Student:
     weights: Weights
     """Every tensor that is not frozen."""
-    adopted: bool
+    report: Collected
 
 
 def screen_all(replies: Replies, check: Callable[[str, RecordDict], Checked]) -> dict[str, Checked]:
@@ -69,9 +69,9 @@ def screen_preparation(content: RecordDict) -> Prepared:
 def screen_student(content: RecordDict, like: Weights) -> Student:
     with _well_formed():
         weights = wire.decode(content.array_records[MODEL], like)
-        adopted = Collected.unpack(content).adopted
+        report = Collected.unpack(content)
     _check_finite(weights)
-    return Student(weights, adopted)
+    return Student(weights, report)
 
 
 @contextmanager

@@ -1,9 +1,14 @@
 """The schema of a recipe. Each part of parkfed takes its own section."""
 
+import logging
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from types import MappingProxyType
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
+
+log = logging.getLogger(__name__)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -28,6 +33,19 @@ class Section(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
     )
+
+    removed: ClassVar[Mapping[str, object]] = {}
+    """Settings that stored recipes name and that no longer exist, with their old defaults."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_removed_settings(cls, values: Any) -> Any:
+        if not (cls.removed and isinstance(values, dict)):
+            return values
+        for key, default in cls.removed.items():
+            if values.get(key, default) != default:
+                log.warning("The setting %s is ignored: the slot classifier does its work.", key)
+        return {key: value for key, value in values.items() if key not in cls.removed}
 
 
 class RenderedConfig(Section):
@@ -102,23 +120,25 @@ class OracleConfig(Section):
     int8: bool = True
     """Under OpenVINO, run the teacher's convolutions in 8 bits."""
     device: Device = "auto"
-    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
+    """`auto` is a CUDA GPU that works, or else the CPU. Also `cpu`, `cuda`, `cuda:N` or `mps`."""
     timeout: Positive = 600
     """Seconds that a camera waits for one frame's labels."""
 
 
 class LabelsConfig(Section):
+    removed = MappingProxyType({"repair": False})
+
     frames: PositiveInt | Literal["all"] = 12
     """How many of its frames each camera has the oracle label."""
     min_score: Share | Auto = "auto"
     """The oracle's boxes from this score up are the student's targets. See [Views](views.md)."""
     quarter_turns: Annotated[int, Field(ge=0, le=3)] | Auto = "auto"
     """Anticlockwise turns that make a frame upright. With `auto`, each camera finds its own."""
-    repair: bool = False
-    """Also teach its weaker boxes, where it finds a car in the same place in another frame."""
 
 
 class StudentConfig(Section):
+    removed = MappingProxyType({"slot_min_score": 0.1})
+
     weights: Annotated[Annotated[str, Field(min_length=1)] | None, NoneByName] = "yolov5nu.pt"
     """A checkpoint's name, a `.pt` or `.safetensors` file, or `none` to start from scratch."""
     architecture: str | None = None
@@ -131,10 +151,20 @@ class StudentConfig(Section):
     """The long side at which the student sees a frame. `auto` follows the size of its cars."""
     min_score: Share = 0.3
     """The student's boxes from this score up count for precision, recall and `predict`."""
-    slot_min_score: Share = 0.1
-    """What a weaker box needs to take a slot in a half-full car park. See [Slots](slots.md)."""
-    slot_frames: Annotated[int, Field(ge=0)] = 32
-    """From how many unlabelled training frames a simulation learns where each slot's cars stand."""
+    slot_classifier: bool = True
+    """Also train a tiny network on each slot's pixels. Without it, the boxes alone tell states."""
+    slot_frames: Annotated[int, Field(ge=0)] = 24
+    """On how many unlabelled frames a camera fits its finished student to its slots."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format_1(cls, values: Any) -> Any:
+        """A stored recipe names every setting, and one without this one trained no classifier."""
+        if isinstance(values, dict) and values.keys() >= cls.model_fields.keys() - {
+            "slot_classifier"
+        }:
+            return {"slot_classifier": False} | values
+        return values
 
     @property
     def starting_image_size(self) -> int:
@@ -143,6 +173,8 @@ class StudentConfig(Section):
 
 
 class AugmentConfig(Section):
+    removed = MappingProxyType({"foliage": 0})
+
     flip: Share = 0.5
     """The chance of a left-right flip."""
     zoom: Annotated[float, Field(ge=1)] = 1.35
@@ -157,8 +189,6 @@ class AugmentConfig(Section):
     """The spread of each channel's gain, as a natural logarithm."""
     noise: NonNegative = 0
     """The largest standard deviation of pixel noise, out of 255."""
-    foliage: Share = 0
-    """The chance that a car is put behind drawn leaves. Try 0.2 where trees hide cars."""
 
 
 class TrainingConfig(Section):
@@ -177,7 +207,7 @@ class TrainingConfig(Section):
     alpha: Share = 0
     """The weight of human labels in the loss. The oracle's have the rest."""
     device: Device = "auto"
-    """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
+    """`auto` is a CUDA GPU that works, or else the CPU. Also `cpu`, `cuda`, `cuda:N` or `mps`."""
     bfloat16: bool = True
     """Compute in bfloat16 where the hardware has it."""
     augment: AugmentConfig = AugmentConfig()

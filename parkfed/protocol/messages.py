@@ -62,13 +62,21 @@ class Collect(CameraRequest):
     category, action = "query", "student"
     last_round: int
     """The last round whose update the coordinator accepted. The camera goes on from there."""
+    is_final: bool = False
+    """The rounds are over, so the camera finishes its student and may put it to work."""
 
 
 class Collected(Header):
     """Carries MODEL: every tensor that is not frozen."""
 
-    adopted: bool
+    adopted: bool = False
     """Whether a real camera put it to work."""
+    has_classifier: bool = False
+    """Whether its slot classifier was taught on this camera, and so is to be used."""
+    cars: dict[str, tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]] = {}
+    """Where each slot's cars stand, as in a slot file."""
+    problem: Annotated[str, Field(max_length=500)] | None = None
+    """Why the student is useless, if it is."""
 
 
 class Train(Collect):

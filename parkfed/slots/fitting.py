@@ -1,4 +1,4 @@
-"""Learns where each slot's cars stand, from the student's own boxes.
+"""Learns where each slot's cars stand, from a detector's boxes.
 
 In a slanted view a car's box holds the centres of several slots, and outlines cannot tell which of
 them is its own. A frame in which other cars take the others can.
@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.slots.matching import Layout, match_boxes_to_slots
@@ -23,12 +22,12 @@ Seen = tuple[tuple[int, int], Detections]
 _MIN_SIGHTINGS = 3
 
 
-def fit_slots(slots: Slots, frames: Iterable[Seen], config: StudentConfig) -> Slots:
+def fit_slots(slots: Slots, frames: Iterable[Seen]) -> Slots:
     """The same outlines, with their `cars`. Give it the weak boxes too."""
     slots, names, observations = replace(slots, cars={}), list(slots.outlines), defaultdict(list)
     for size_wh, boxes in frames:
         with suppress(ParkfedError):  # the slots do not fit a frame of this shape
-            for slot, box in _unmistakable(boxes, slots.layout(size_wh), config):
+            for slot, box in _unmistakable(boxes, slots.layout(size_wh)):
                 observations[names[slot]].append(box)
     often_seen = (name for name in names if len(observations[name]) >= _MIN_SIGHTINGS)
     # Rounded as a slot file is, so that a run scores what it saves.
@@ -36,12 +35,12 @@ def fit_slots(slots: Slots, frames: Iterable[Seen], config: StudentConfig) -> Sl
     return replace(slots, cars={name: box for name, box in cars.items() if all(box[:2] < box[2:])})
 
 
-def _unmistakable(
-    boxes: Detections, layout: Layout, config: StudentConfig
-) -> Iterator[tuple[int, Floats]]:
+def _unmistakable(boxes: Detections, layout: Layout) -> Iterator[tuple[int, Floats]]:
     """The cars that hold no free slot's centre: each one's slot, and its box in shares of that."""
-    parking = match_boxes_to_slots(boxes, layout, config)
-    cars, bounds = boxes[parking.cars], layout.bounds[parking.slots]
-    is_clear = ~cars.holds(np.delete(layout.centres_xy, parking.slots, axis=0)).any(axis=1)
+    matches = match_boxes_to_slots(boxes, layout)
+    is_taken = matches.log_odds[matches.slots] > 0
+    cars, taken = boxes[matches.cars[is_taken]], matches.slots[is_taken]
+    bounds = layout.bounds[taken]
+    is_clear = ~cars.holds(np.delete(layout.centres_xy, taken, axis=0)).any(axis=1)
     shares = (cars.xyxy - np.tile(bounds.xyxy[:, :2], 2)) / np.tile(bounds.sizes_wh.clip(1), 2)
-    return zip(parking.slots[is_clear].tolist(), shares[is_clear], strict=True)
+    return zip(taken[is_clear].tolist(), shares[is_clear], strict=True)

@@ -1,4 +1,4 @@
-"""Which slots a frame's boxes take. It needs no other frame."""
+"""What a frame's boxes say about each slot. It needs no other frame."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from parkfed.config.recipe import StudentConfig
-from parkfed.detections import MIN_SCORE, Detections, Floats, shared_area, xyxy_of
+from parkfed.detections import Detections, Floats, shared_area, xyxy_of
 
 _Indices = NDArray[np.intp]
+
+_SURE = 0.3  # as a share of a typical parked car's score
+_NO_FIT, _FULL_FIT = 0.1, 0.6  # IoU with the usual box. A van in the aisle has less than the first.
 _WITHIN = 0.9  # a weak box that lies this far within a sure one is a part of that car
 _COVERED = 0.8  # the share of a slot that a vehicle across several must cover
 _FILLED = 0.6  # the share of its box that those slots must make up
 _APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
+_EVEN_ODDS = 0.03  # the strength at which a slot is as often taken as free
+_NO_BOX = 0.005  # added to every strength, since finding no car says little
 
 
 @dataclass(frozen=True)
@@ -28,35 +32,40 @@ class Layout:
 
 @dataclass(frozen=True)
 class SlotMatches:
-    """Indices: each of the boxes `cars` takes the one of `slots` beside it."""
+    """Indices: each of the boxes `cars` is matched to the one of `slots` beside it."""
 
     cars: _Indices
     slots: _Indices
-    straddled: _Indices
+    strengths: Floats
+    """For every slot, from 0 to 1: its box's relative score times how well it fits."""
+    usual_boxes: Detections
+    """For every slot, where a car in it would stand."""
 
     @property
-    def taken(self) -> set[int]:
-        return {*self.slots.tolist(), *self.straddled.tolist()}
+    def log_odds(self) -> Floats:
+        """That each slot is taken, by the boxes alone."""
+        return np.log((self.strengths + _NO_BOX) / (_EVEN_ODDS + _NO_BOX))
 
 
-def match_boxes_to_slots(boxes: Detections, layout: Layout, config: StudentConfig) -> SlotMatches:
-    sure_score = max(config.min_score, config.slot_min_score)
+def match_boxes_to_slots(boxes: Detections, layout: Layout) -> SlotMatches:
+    """One to one, so that a car on the line takes one slot. Give it the weak boxes too."""
     nearness = _nearness(boxes, layout.centres_xy)
-    scores = _relative_scores(boxes.scores, nearness, sure_score)
-    is_sure = scores >= sure_score
-    cars, slots = _match(nearness * is_sure[:, None])
+    scores = _relative_scores(boxes.scores, nearness)
+    is_sure = scores >= _SURE
+    sure_cars, their_slots = _match(nearness * is_sure[:, None])
+    sure = boxes[sure_cars]
 
     # A car behind a tree or another car gets a weak box. So do signs and shadows, but theirs
     # seldom have the size and the place of a car in that slot.
-    fit = boxes.iou(_usual_boxes(boxes[cars], slots, layout)) * (nearness > 0)
-    evidence = scores[:, None] * fit
-    is_part = (shared_area(boxes, boxes[cars]) > _WITHIN) & (
-        boxes.areas[:, None] < boxes.areas[cars]
-    )
-    evidence[is_part.any(axis=1)] = 0
-    needed = _evidence_needed(config.slot_min_score, len(slots), len(layout.bounds))
-    weights = np.where(is_sure[:, None], 2, evidence >= np.clip(needed, MIN_SCORE, sure_score))
-    return SlotMatches(*_match(fit * weights), _straddled(boxes[cars], slots, layout.bounds))
+    usual = _usual_boxes(sure, their_slots, layout)
+    iou = boxes.iou(usual) * (nearness > 0)
+    is_part = (shared_area(boxes, sure) > _WITHIN) & (boxes.areas[:, None] < sure.areas)
+    cars, slots = _match(iou * (np.sqrt(scores) * (is_sure | ~is_part.any(axis=1)))[:, None])
+
+    strengths = np.zeros(len(layout.bounds), np.float32)
+    strengths[slots] = scores[cars] * np.interp(iou[cars, slots], [_NO_FIT, _FULL_FIT], [0, 1])
+    strengths[_straddled(sure, their_slots, layout.bounds)] = 1
+    return SlotMatches(cars, slots, strengths, usual)
 
 
 def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
@@ -66,11 +75,11 @@ def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:
     return np.asarray(boxes.holds(centres_xy) * (1 - (offsets**2).mean(axis=-1)), np.float32)
 
 
-def _relative_scores(scores: Floats, nearness: Floats, sure_score: float) -> Floats:
+def _relative_scores(scores: Floats, nearness: Floats) -> Floats:
     """As shares of a typical parked car's, which is low in a slanted view or in poor light."""
-    parked, _ = _match(nearness * (scores >= sure_score)[:, None])
+    parked, _ = _match(nearness * (scores >= _SURE)[:, None])
     typical = np.median([*scores[parked], 1])  # with the 1, a lone false box sets no standard
-    return np.asarray(scores / typical, np.float32)
+    return np.asarray(np.minimum(scores / typical, 1), np.float32)
 
 
 def _match(gains: Floats) -> tuple[_Indices, _Indices]:
@@ -86,13 +95,6 @@ def _usual_boxes(cars: Detections, slots: _Indices, layout: Layout) -> Detection
     sizes_wh = outlines_wh * (np.median(ratios, axis=0) if len(cars) else 1)
     guessed = xyxy_of(layout.centres_xy, sizes_wh)
     return Detections.of(np.where(np.isnan(layout.cars_xyxy), guessed, layout.cars_xyxy))
-
-
-def _evidence_needed(at_half_full: float, taken: int, slots: int) -> float:
-    """Bayes' rule, with the share of slots that are surely taken as the chance of one more."""
-    prior = (taken + 1) / (slots + 2)
-    against = at_half_full * (1 - prior)
-    return against / (against + (1 - at_half_full) * prior)
 
 
 def _straddled(cars: Detections, slots: _Indices, bounds: Detections) -> _Indices:

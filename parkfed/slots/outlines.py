@@ -8,14 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.anamorphic import has_same_shape, is_squeezed_size
 from parkfed.slots.matching import Layout, match_boxes_to_slots
 
 _LARGEST_SHARE = 1.5  # an outline may hang over the edge, but no car park fits in one pixel
-_DEFAULTS = StudentConfig()
 STATE_THE_SIZE = (
     'State the size of the frame that it was drawn on: "size_wh": [w, h] in JSON, with [100, 100] '
     "for per cent, or the columns FrameW and FrameH in a CSV."
@@ -98,12 +96,10 @@ class Slots:
         outlines = {name: outline * scale for name, outline in self.outlines.items()}
         return replace(self, outlines=outlines, size_wh=frame_wh)
 
-    def occupancy(
-        self, boxes: Detections, frame_wh: tuple[int, int], config: StudentConfig = _DEFAULTS
-    ) -> dict[str, bool]:
-        """Whether each slot is taken. Give it the weak boxes too."""
-        taken = match_boxes_to_slots(boxes, self.layout(frame_wh), config).taken
-        return {name: index in taken for index, name in enumerate(self.outlines)}
+    def occupancy(self, boxes: Detections, frame_wh: tuple[int, int]) -> dict[str, bool]:
+        """Whether each slot is taken, by the boxes alone. Give it the weak ones too."""
+        taken = match_boxes_to_slots(boxes, self.layout(frame_wh)).log_odds > 0
+        return dict(zip(self.outlines, taken.tolist(), strict=True))
 
     def _scale_to(self, frame_wh: tuple[int, int]) -> Floats:
         if not self.size_wh and (self._centres_xy > frame_wh).any():

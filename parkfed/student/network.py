@@ -12,10 +12,12 @@ from ultralytics.nn.tasks import DetectionModel
 
 from parkfed.hardware import memory_format
 from parkfed.media.frames import Pixels
+from parkfed.slots.classifier import SlotClassifier
 from parkfed.student.checkpoints import Network, save_network
 from parkfed.student.slim_head import slim_branch, slim_widths, widened
-from parkfed.student.spec import StudentCard, StudentSpec
-from parkfed.weights import Weights
+from parkfed.student.slot_network import SlotNetwork
+from parkfed.student.spec import StudentCard, StudentSpec, is_of_slot_classifier
+from parkfed.weights import Weights, select
 
 # A head that starts near its answer saves many of the few steps that a camera takes.
 _STARTING_LOGIT = -4.5
@@ -45,9 +47,9 @@ def write_students(
 ) -> StudentCard:
     """Each file's trained tensors on top of `start`, as a checkpoint that Ultralytics loads."""
     network = build_network(spec).eval()
-    set_weights(network, start)
+    set_weights(network, _of_detector(start))
     for file, student in students.items():
-        set_weights(network, student)
+        set_weights(network, _of_detector(student))
         with _seeded(0):  # so that the same student is the same file
             save_network(widened(network), spec.image_size, file)
     return StudentCard(
@@ -76,6 +78,24 @@ def to_batch(images: Pixels, device: torch.device) -> torch.Tensor:
     """(N, H, W, 3) bytes to (N, 3, H, W) shares, laid out as the device's networks are."""
     batch = torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
     return batch.contiguous(memory_format=memory_format(device)) / 255
+
+
+def starting_slot_classifier(seed: int) -> Weights:
+    with _seeded(seed):
+        return get_weights(torch.nn.ModuleDict({"slots": SlotNetwork()}))
+
+
+def slot_classifier_in(weights: Weights) -> SlotClassifier | None:
+    if not (own := select(weights, is_of_slot_classifier)):
+        return None
+    with _seeded(0):
+        network = SlotNetwork()
+    set_weights(torch.nn.ModuleDict({"slots": network}), own)
+    return network.as_classifier()
+
+
+def _of_detector(weights: Weights) -> Weights:
+    return select(weights, lambda name: not is_of_slot_classifier(name))
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from parkfed.view import UNFITTED, CameraView
 
-Part = Literal["backbone", "neck", "head"]
+Part = Literal["backbone", "neck", "head", "slots"]
+"""The last is the slot classifier."""
 
 HEAD_WIDTH_KEY = "head_width"
 BOX_WIDTH_KEY = "box_width"
@@ -30,12 +31,16 @@ class StudentSpec(BaseModel, frozen=True):
         return self.backbone_layers + len(self.architecture["head"]) - 1
 
     def part_of(self, tensor: str) -> Part:
+        if is_of_slot_classifier(tensor):
+            return "slots"
         layer = _layer_of(tensor)
         if layer < self.backbone_layers:
             return "backbone"
         return "neck" if layer < self.body_layers else "head"
 
     def is_trained(self, tensor: str) -> bool:
+        if is_of_slot_classifier(tensor):
+            return True
         # The distribution-focal layer is a constant that Ultralytics stores as a weight.
         return _layer_of(tensor) >= self.frozen_layers and ".dfl." not in tensor
 
@@ -51,6 +56,10 @@ class StudentCard(BaseModel):
     def fitted_to(self, view: CameraView) -> Self:
         size = view.image_size or self.image_size
         return self.model_copy(update={"image_size": size, "view": view})
+
+
+def is_of_slot_classifier(tensor: str) -> bool:
+    return tensor.startswith("slots.")
 
 
 def _layer_of(tensor: str) -> int:

@@ -12,12 +12,22 @@ from ultralytics.nn.modules import Conv
 from ultralytics.utils.torch_utils import fuse_conv_and_bn
 
 from parkfed.detections import Detections, Floats
-from parkfed.hardware import in_float32
+from parkfed.hardware import has_bfloat16, in_float32, memory_format
 from parkfed.media.frames import Pixels
+from parkfed.slots.classifier import SlotClassifier
 from parkfed.student.checkpoints import Network
-from parkfed.student.network import build_network, get_weights, set_weights, to_batch
-from parkfed.student.spec import StudentSpec
-from parkfed.weights import Weights
+from parkfed.student.network import (
+    build_network,
+    get_weights,
+    set_weights,
+    slot_classifier_in,
+    to_batch,
+)
+from parkfed.student.predictor import Predictor
+from parkfed.student.slot_network import SlotNetwork
+from parkfed.student.spec import StudentCard, StudentSpec, is_of_slot_classifier
+from parkfed.view import CameraView
+from parkfed.weights import Weights, select
 
 Features = dict[int, Tensor]
 """Outputs by layer. The image is layer -1's."""
@@ -29,16 +39,21 @@ _BATCH_NORM_MOMENTUM = 0.1  # Ultralytics' 0.03 lags behind in a round of a few 
 class SplitStudent:
     def __init__(self, spec: StudentSpec, weights: Weights, device: torch.device) -> None:
         network = build_network(spec)
-        set_weights(network, weights)
+        set_weights(network, select(weights, lambda name: not is_of_slot_classifier(name)))
         network.args = _LOSS_GAINS
-        network.to(device, memory_format=torch.channels_last)
+        network.to(device, memory_format=memory_format(device))
         self.spec = spec
         self.device = device
         self.stride = int(network.stride.max())
         self._criterion = network.init_criterion()
         self._frozen = _fused(network.model[: spec.frozen_layers])
+        self._frozen.to(memory_format=memory_format(device))
         # Under this key, the layers' tensors keep the names that they have in the whole network.
         self._trained = nn.ModuleDict({"model": network.model[spec.frozen_layers :]})
+        if of_slots := select(weights, is_of_slot_classifier):
+            self._trained["slots"] = SlotNetwork()
+            self._trained.to(device).to(memory_format=memory_format(device))
+            set_weights(self._trained, of_slots)
         for module in self._trained.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = _BATCH_NORM_MOMENTUM
@@ -78,6 +93,37 @@ class SplitStudent:
         total: Tensor = terms.sum()
         return total / len(targets)
 
+    @property
+    def has_classifier(self) -> bool:
+        return "slots" in self._trained
+
+    def slot_loss(self, crops: Tensor, taken: Tensor) -> Tensor:
+        crops = crops.to(self.device, memory_format=memory_format(self.device))
+        logits = self._trained["slots"].train()(crops)
+        return nn.functional.binary_cross_entropy_with_logits(logits, taken.to(self.device))
+
+    def classifier(self) -> SlotClassifier | None:
+        return slot_classifier_in(self.trained_weights())
+
+    def card(self, view: CameraView) -> StudentCard:
+        spec = self.spec
+        card = StudentCard(
+            class_names=spec.class_names, image_size=spec.image_size, stride=self.stride
+        )
+        return card.fitted_to(view)
+
+    def predictor(self, view: CameraView) -> Predictor:
+        """With the frozen layers in bfloat16 where the hardware has it, as OpenVINO runs them."""
+
+        def run(letterboxed: Pixels) -> Floats:
+            with torch.autocast(
+                self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)
+            ):
+                features = self.features(letterboxed[None])
+            return self.rows({layer: each.float() for layer, each in features.items()})
+
+        return Predictor(self.card(view), lambda _: run)
+
     @torch.no_grad()
     def rows(self, features: Features) -> Floats:
         """(4 + classes, anchors) for the first image: cxcywh in its pixels, then probabilities."""
@@ -113,4 +159,4 @@ def _fused(layers: Network) -> Network:
         if type(module).forward is Conv.forward:
             module.conv = fuse_conv_and_bn(module.conv, module.bn)
             module.bn = nn.Identity()
-    return layers.to(memory_format=torch.channels_last)
+    return layers

@@ -9,10 +9,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from ultralytics.nn.tasks import yaml_model_load
 
-from parkfed.config.recipe import StudentConfig
+from parkfed.config.recipe import Recipe, StudentConfig
 from parkfed.errors import ParkfedError, first_line
 from parkfed.student.checkpoints import load_network
-from parkfed.student.network import UnsuitableHeadError, build_network, get_weights
+from parkfed.student.network import (
+    UnsuitableHeadError,
+    build_network,
+    get_weights,
+    starting_slot_classifier,
+)
 from parkfed.student.slim_head import stock_box_width
 from parkfed.student.spec import BOX_WIDTH_KEY, HEAD_WIDTH_KEY, StudentSpec
 from parkfed.student.unfusing import unfused
@@ -71,6 +76,16 @@ def starting_student(
         weights |= _fitting_branches(given, weights, spec)
         spec = spec.model_copy(update={"frozen_layers": _frozen(config, spec)})
     return spec, weights
+
+
+def with_slot_classifier(
+    start: tuple[StudentSpec, Weights], recipe: Recipe
+) -> tuple[StudentSpec, Weights]:
+    """A detector with the slot classifier that the recipe asks for: its own, a new one or none."""
+    spec, weights = start
+    if recipe.student.slot_classifier:
+        return spec, starting_slot_classifier(recipe.seed) | weights
+    return spec, select(weights, lambda name: spec.part_of(name) != "slots")
 
 
 def _read_weights(name: str, role: Role) -> tuple[dict[str, Any] | None, Weights]:

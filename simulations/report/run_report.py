@@ -14,9 +14,12 @@ from parkfed.simulations.scoring.summary import Summary
 from parkfed.simulations.scoring.tables import (
     CAMERA_HEADER,
     OCCUPANCY_HEADER,
+    PROBLEM_HEADER,
+    PROBLEM_TITLE,
     camera_rows,
     costs,
     occupancy_rows,
+    problem_rows,
     score_title,
 )
 from parkfed.tables import counted, figure
@@ -26,6 +29,7 @@ def write_run_report(run: RunFolder, summary: Summary) -> None:
     runs = {summary.strategy: [summary]}
     scores = Table(CAMERA_HEADER, camera_rows(summary), text_columns=2)
     sections = [
+        _problem_section(summary),
         Section("Scores by camera", f"Costs: {costs(summary)}.", table=scores),
         _occupancy_section(summary),
         incident_section(runs),
@@ -54,9 +58,17 @@ def _cards(summary: Summary) -> list[Card]:
     ]
 
 
+def _problem_section(summary: Summary) -> Section | None:
+    table = Table(PROBLEM_HEADER, rows := problem_rows(summary), text_columns=2)
+    return Section(PROBLEM_TITLE, "Their slots are unknown.", table=table) if rows else None
+
+
 def _occupancy_section(summary: Summary) -> Section | None:
     rows = occupancy_rows(summary)
-    lead = "The share of slot states that are right, and by how many cars a frame's count is off."
+    lead = (
+        "The share of states that are right, of parked cars that are called free, and of states "
+        "that are unknown; and by how many cars a frame's count is off."
+    )
     return Section("Slots by camera", lead, table=Table(OCCUPANCY_HEADER, rows)) if rows else None
 
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from parkfed.clients.labelling.frame_choice import choose_frames
 from parkfed.clients.labelling.label_store import LabelStore
-from parkfed.clients.labelling.training_set import TrainingSet, require_frames, targets_from
+from parkfed.clients.labelling.targets import Targets, make_targets
+from parkfed.clients.labelling.training_set import TrainingSet, require_frames
 from parkfed.clients.labelling.view_fitting import fit_view
+from parkfed.clients.training.finishing import Finished
 from parkfed.clients.training.workspace import Plan
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections
@@ -58,6 +60,7 @@ class SimulatedCamera:
             store = LabelStore(label_folder(), oracle)
             view = fit_view(frames, self.slots, store, recipe)
             labels = {frame: store.labels(frame, view) for frame in frames}
+            targets = make_targets(labels, view, self.slots, store, recipe)
         report = Prepared(
             labelled_frames=len(labels),
             oracle_calls=oracle.calls,
@@ -65,12 +68,12 @@ class SimulatedCamera:
             skipped_frames=choice.skipped,
             view=view,
         )
-        return TrainingSet(targets_from(labels, view, recipe), report)
+        return TrainingSet(targets, report)
 
     def personal_weights(self, plan: Plan) -> Weights:
         return {}
 
-    def adopt(self, plan: Plan, student: Weights) -> bool:
+    def adopt(self, plan: Plan, finished: Finished) -> bool:
         return False
 
 
@@ -91,9 +94,12 @@ class Pool(SimulatedCamera):
         views = {
             frame: each.report.view
             for member, each in zip(self.members, sets, strict=True)
-            for frame in (*each.targets, *member.human_labels)
+            for frame in (*each.targets.boxes, *member.human_labels)
         }
-        targets = {frame: boxes for each in sets for frame, boxes in each.targets.items()}
+        targets = Targets(
+            {frame: boxes for each in sets for frame, boxes in each.targets.boxes.items()},
+            {frame: slots for each in sets for frame, slots in each.targets.slots.items()},
+        )
         return TrainingSet(targets, report, frame_views=views)
 
 

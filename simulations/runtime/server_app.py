@@ -13,6 +13,7 @@ from parkfed.config.recipe import Recipe
 from parkfed.errors import ParkfedError
 from parkfed.orchestrator.oracle.server import OracleService, serve
 from parkfed.orchestrator.rounds.coordinator import Coordinator
+from parkfed.orchestrator.rounds.screening import Student
 from parkfed.orchestrator.rounds.students import save_students
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.progress import progress
@@ -57,12 +58,13 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
             raise ParkfedError(f"{run.path} was started with other cameras. Start a new run.")
         by_round = _train(coordinator, run, setup)
         began = time.perf_counter()
-        students = _collect(coordinator, setup)
+        students = _collect(coordinator, setup, is_final=True)
+        finished = time.perf_counter()
         preparation = coordinator.history.preparation
         if is_pooled(recipe):
             preparation.views = views_in_pool(str(run.path), recipe)
-        save_students(run, setup.start, setup.strategy, students, preparation.views)
-        cameras, oracle_calls = _examine(run, recipe, setup, students, by_round, preparation.views)
+        save_students(run, setup.start, coordinator.fleet_model(), students, preparation.views)
+        cameras, oracle_calls = _score(run, recipe, setup, students, by_round, preparation.views)
 
         history, strategy = coordinator.history, setup.strategy
         summary = Summary(
@@ -72,8 +74,8 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
             cameras=cameras,
             seconds={
                 "labelling": history.preparation.seconds,
-                "training": sum(record.seconds for record in history.rounds),
-                "scoring": time.perf_counter() - began,
+                "training": sum(record.seconds for record in history.rounds) + finished - began,
+                "scoring": time.perf_counter() - finished,
             },
             preparation=history.preparation,
             rounds=history.rounds,
@@ -85,6 +87,8 @@ def _run_simulation(grid: Grid, run: RunFolder, setup: Setup) -> None:
         write_run_report(run, summary)
         write_atomically(run.summary_file, summary.model_dump_json(indent=1))  # marks the end
         remove_folder(run.state)
+        for camera, problem in summary.problems.items():
+            log.warning("%s has not learned. %s", camera, problem)
         if summary.student:
             log.info("Mean mAP50 against the %s: %.3f", setup.reference, summary.student.map50)
 
@@ -107,12 +111,10 @@ def _as_trained(recipe: Recipe, setup: Setup) -> Recipe:
     return changed(recipe, {"training.steps": steps})
 
 
-def _collect(coordinator: Coordinator, setup: Setup) -> Students:
-    students = coordinator.collect_students()
+def _collect(coordinator: Coordinator, setup: Setup, *, is_final: bool) -> dict[str, Student]:
+    students = coordinator.collect_students(is_final=is_final)
     pooled = is_pooled(setup.recipe)
-    return {
-        camera: students[POOL if pooled else camera].weights for camera in setup.dataset.cameras
-    }
+    return {camera: students[POOL if pooled else camera] for camera in setup.dataset.cameras}
 
 
 def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Students]:
@@ -123,26 +125,27 @@ def _train(coordinator: Coordinator, run: RunFolder, setup: Setup) -> list[Stude
     files = {number: run.state / f"students-{number}.safetensors" for number in wanted}
     for record in coordinator.rounds():
         if record.number in files:
-            parts = [prefixed(*student) for student in _collect(coordinator, setup).items()]
+            students = _collect(coordinator, setup, is_final=False)
+            parts = [prefixed(camera, each.weights) for camera, each in students.items()]
             write_tensors(files[record.number], {k: v for part in parts for k, v in part.items()})
     snapshots = (read_tensors(file)[0] for file in files.values())
     return [{name: under(name, each) for name in setup.dataset.cameras} for each in snapshots]
 
 
-def _examine(
+def _score(
     run: RunFolder,
     recipe: Recipe,
     setup: Setup,
-    students: Students,
+    students: Mapping[str, Student],
     by_round: list[Students],
     views: Mapping[str, CameraView],
 ) -> tuple[dict[str, CameraResult], int]:
     with (
         open_evaluator(setup, recipe, views) as evaluator,
-        camera_threads(len(students)) as pool,
+        camera_threads(len(students), recipe.training.device) as pool,
         progress("Scoring", len(students)) as advance,
     ):
-        jobs = {c: pool.submit(evaluator.examine, c, students, by_round, run) for c in students}
+        jobs = {c: pool.submit(evaluator.evaluate, c, students, by_round, run) for c in students}
         results = {}
         for name, job in jobs.items():
             results[name] = job.result()

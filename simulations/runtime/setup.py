@@ -15,7 +15,7 @@ from parkfed.strategies.base import Strategy, shared_tensors
 from parkfed.strategies.local import Local
 from parkfed.strategies.registry import strategy_of
 from parkfed.student.spec import StudentSpec
-from parkfed.student.starting import starting_student
+from parkfed.student.starting import starting_student, with_slot_classifier
 from parkfed.weights import Weights
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Setup:
         strategy = strategy_of(recipe)
         choose_device(recipe.training.device)
         start = starting_student(recipe.student, list(recipe.classes), recipe.seed)
+        start = with_slot_classifier(start, recipe)
         if not isinstance(strategy, Local) and not shared_tensors(strategy, *start):
             log.warning(
                 "All that %s shares is frozen, so it is the same as local here. "

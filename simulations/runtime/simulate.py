@@ -21,7 +21,9 @@ def simulate(recipe: Recipe, out: Path | str, *, resume: bool = False) -> Summar
     setup = Setup.load(recipe)
     run = RunFolder.start(Path(out), recipe, resume=resume)
     cameras_of.cache_clear()  # another run may have had this folder
-    grid = InProcessGrid(simulated_client_app(), len(cameras_of(str(run.path))))
+    grid = InProcessGrid(
+        simulated_client_app(), len(cameras_of(str(run.path))), recipe.training.device
+    )
     build_server_app(lambda _: (run, setup))(
         grid, Context(grid.run.run_id, 1, {}, RecordDict(), {})
     )

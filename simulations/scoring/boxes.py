@@ -10,11 +10,19 @@ from typing import TypeVar
 import numpy as np
 
 from parkfed.clients.labelling.label_store import LabelStore
+from parkfed.clients.labelling.targets import make_targets
 from parkfed.config.recipe import Recipe
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.drawing import ORACLE_COLOUR, STUDENT_COLOUR, draw_panel
-from parkfed.media.frames import Pixels, UnreadableFrameError, read_frame, read_size_wh, size_wh_of
+from parkfed.media.frames import (
+    Pixels,
+    UnreadableFrameError,
+    evenly_spaced,
+    read_frame,
+    read_size_wh,
+    size_wh_of,
+)
 from parkfed.metrics import Case, Scores, evaluate
 from parkfed.simulations.datasets.dataset import Dataset
 from parkfed.simulations.scoring.summary import Reference
@@ -39,7 +47,7 @@ class ReferenceBoxes:
     answers: Mapping[Path, Detections]
     slots: Slots | None
 
-    def mark(self, found: Mapping[Path, Detections], min_score: float) -> Scores | None:
+    def score(self, found: Mapping[Path, Detections], min_score: float) -> Scores | None:
         cases = [
             Case(truth, found[frame], self._slot_centres_xy(frame))
             for frame, truth in self.answers.items()
@@ -57,11 +65,13 @@ class ReferenceBoxes:
         return max(self.answers, key=lambda frame: len(self.answers[frame]))
 
 
+def has_true_boxes(dataset: Dataset, camera: str) -> bool:
+    return not dataset.truth(camera).boxes.keys().isdisjoint(dataset.cameras[camera].test)
+
+
 def reference_of(dataset: Dataset) -> Reference:
-    for camera, split in dataset.cameras.items():
-        if not dataset.truth(camera).boxes.keys().isdisjoint(split.test):
-            return "ground truth"
-    return "oracle"
+    is_labelled = any(has_true_boxes(dataset, camera) for camera in dataset.cameras)
+    return "ground truth" if is_labelled else "oracle"
 
 
 def reference_from_truth(dataset: Dataset, camera: str) -> ReferenceBoxes:
@@ -71,13 +81,15 @@ def reference_from_truth(dataset: Dataset, camera: str) -> ReferenceBoxes:
 
 
 def reference_from_oracle(
-    dataset: Dataset, camera: str, store: LabelStore, view: CameraView
+    dataset: Dataset, camera: str, store: LabelStore, view: CameraView, recipe: Recipe
 ) -> ReferenceBoxes:
-    held_out = dataset.cameras[camera].test
-    spacing = max(1, -(-len(held_out) // MAX_AGREEMENT_FRAMES))
-    frames = filter(_is_readable, held_out[::spacing])
-    answers = {frame: store.labels(frame, view).above(view.min_score) for frame in frames}
-    return ReferenceBoxes(answers, dataset.truth(camera).slots)
+    """Where its detector is blind, the slots that the oracle calls taken stand in for boxes."""
+    held_out, slots = dataset.cameras[camera].test, dataset.truth(camera).slots
+    frames = filter(_is_readable, evenly_spaced(held_out, MAX_AGREEMENT_FRAMES))
+    labels = {frame: store.labels(frame, view) for frame in frames}
+    if view.teacher_is_blind:
+        return ReferenceBoxes(make_targets(labels, view, slots, store, recipe).boxes, slots)
+    return ReferenceBoxes({f: boxes.above(view.min_score) for f, boxes in labels.items()}, slots)
 
 
 def detect_with_each(

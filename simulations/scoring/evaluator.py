@@ -1,39 +1,40 @@
-"""Examines the students on each camera's test frames."""
+"""Scores the students on each camera's test frames."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import cv2
+import numpy as np
 
 from parkfed.analyser import FrameAnalyser
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.view_fitting import with_given_settings
 from parkfed.clients.watching.alignment import remember_view
-from parkfed.config.recipe import Recipe, StudentConfig
-from parkfed.detections import Detections, Floats
+from parkfed.config.recipe import Recipe
+from parkfed.detections import Detections
 from parkfed.hardware import choose_device
 from parkfed.media.frames import (
-    Pixels,
     UnreadableFrameError,
     encode_jpeg,
-    evenly_spaced,
     read_frame,
-    size_wh_of,
 )
-from parkfed.metrics import Occupancy, Scores, evaluate_occupancy
+from parkfed.metrics import Occupancy, Scores, States, evaluate_occupancy
+from parkfed.orchestrator.rounds.screening import Student
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.protocol.oracle.client import OracleClient, connect
+from parkfed.simulations.datasets.dataset import Truth
 from parkfed.simulations.runtime.cameras import label_folder
 from parkfed.simulations.runtime.setup import Setup
 from parkfed.simulations.scoring import boxes as scoring
 from parkfed.simulations.scoring.boxes import ReferenceBoxes
 from parkfed.simulations.scoring.summary import CameraResult
 from parkfed.slots.files import read_slots, write_slots
-from parkfed.slots.fitting import fit_slots
-from parkfed.slots.outlines import Slots
+from parkfed.slots.texture import NIGHT_LEVEL
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.files import write_atomically
-from parkfed.student.predictor import Predictor
 from parkfed.student.spec import StudentCard
 from parkfed.student.split import SplitStudent
 from parkfed.view import UNFITTED, CameraView
@@ -51,31 +52,43 @@ class Evaluator:
     oracle: OracleClient | None
     views: Mapping[str, CameraView]
 
-    def examine(
-        self, camera: str, final: Students, by_round: Sequence[Students], run: RunFolder
+    def evaluate(
+        self,
+        camera: str,
+        final: Mapping[str, Student],
+        by_round: Sequence[Students],
+        run: RunFolder,
     ) -> CameraResult:
         """Score a camera, and write its slots and its picture."""
         recipe, reference = self.setup.recipe, self._reference(camera)
-        occupancy = self._examine_slots(camera, final[camera], run)
+        occupancy, problem = (
+            self._score_slots(camera, final[camera], run),
+            final[camera].report.problem,
+        )
         if not reference.answers:
-            return CameraResult(occupancy=occupancy)
+            return CameraResult(problem=problem, occupancy=occupancy)
 
         others = [name for name in final if name != camera and recipe.scoring.other_cameras]
-        students: dict[str | int, Weights] = {name: final[name] for name in [camera, *others]}
+        students: dict[str | int, Weights] = {
+            name: final[name].weights for name in [camera, *others]
+        }
         students.update(enumerate(each[camera] for each in by_round))
         card = self._card(camera)
         found = scoring.detect_with_each(self.base, card, students, reference)
         scores = {
-            key: reference.mark(boxes, recipe.student.min_score) for key, boxes in found.items()
+            key: reference.score(boxes, recipe.student.min_score) for key, boxes in found.items()
         }
-        oracle_boxes, oracle_scores = self._oracle_on(reference, card.view)
+        oracle_boxes, oracle_scores = self._oracle_on(camera, reference)
 
         frame = reference.busiest_frame()
         picture = scoring.side_by_side(
             frame, oracle_boxes.get(frame), found[camera][frame], card.view, recipe
         )
         write_atomically(run.picture_file(camera), encode_jpeg(picture, quality=80))
+        if self.setup.reference == "ground truth" and self._lacks_true_boxes(camera):
+            return CameraResult(problem=problem, occupancy=occupancy, agreement=scores[camera])
         return CameraResult(
+            problem=problem,
             test_frames=len(reference.answers),
             student=scores[camera],
             oracle=oracle_scores,
@@ -89,49 +102,58 @@ class Evaluator:
         found = scoring.detect_with_each(self.base, self._card(camera), {camera: {}}, reference)[
             camera
         ]
-        return reference.mark(found, self.setup.recipe.student.min_score)
+        return reference.score(found, self.setup.recipe.student.min_score)
 
     def _card(self, camera: str) -> StudentCard:
-        spec = self.base.spec
-        card = StudentCard(
-            class_names=spec.class_names, image_size=spec.image_size, stride=self.base.stride
-        )
         unfitted = with_given_settings(UNFITTED, self.setup.recipe)
-        return card.fitted_to(self.views.get(camera, unfitted))
+        return self.base.card(self.views.get(camera, unfitted))
+
+    def _lacks_true_boxes(self, camera: str) -> bool:
+        return not scoring.has_true_boxes(self.setup.dataset, camera)
 
     def _reference(self, camera: str) -> ReferenceBoxes:
         setup = self.setup
-        if self.oracle and setup.reference == "oracle":
-            store = LabelStore(label_folder(), self.oracle)
-            return scoring.reference_from_oracle(
-                setup.dataset, camera, store, self._card(camera).view
-            )
+        if self.oracle and self._lacks_true_boxes(camera):
+            store, view = LabelStore(label_folder(), self.oracle), self._card(camera).view
+            return scoring.reference_from_oracle(setup.dataset, camera, store, view, setup.recipe)
         return scoring.reference_from_truth(setup.dataset, camera)
 
-    def _examine_slots(self, camera: str, weights: Weights, run: RunFolder) -> Occupancy | None:
-        recipe, dataset = self.setup.recipe, self.setup.dataset
+    def _score_slots(self, camera: str, student: Student, run: RunFolder) -> Occupancy | None:
+        """Also writes what `predict` needs of the camera's frames: its slots and its usual view."""
+        recipe, dataset, report = self.setup.recipe, self.setup.dataset, student.report
         truth, split = dataset.truth(camera), dataset.cameras[camera]
+        if usual := ViewReference.learn(split.train):
+            usual.write(run.view_reference_file(camera))
         if not truth.slots:
             return None
-        predictor = _predictor_of(self.base.with_weights(weights), self._card(camera))
-        slots = fitted_slots(predictor, recipe.student, truth.slots, split.train)
+        cars = {name: np.array(box, np.float32) for name, box in report.cars.items()}
+        slots = replace(truth.slots, cars={**truth.slots.cars, **cars})
         write_slots(file := run.slots_file(camera), slots)
         remember_view(read_slots(file), split.train, run.views(camera))
         if not recipe.scoring.occupancy:
             return None
-        labels = {frame: truth.occupancy[frame] for frame in split.test if frame in truth.occupancy}
-        return score_occupancy(predictor, recipe.student, slots, labels)
+        networks = self.base.with_weights(student.weights)
+        analyser = FrameAnalyser(
+            networks.predictor(self._card(camera).view),
+            recipe.student,
+            slots,
+            classifier=networks.classifier() if report.has_classifier else None,
+            reference=usual,
+            problem=report.problem,
+        )
+        return score_occupancy(analyser, truth, split.test)
 
     def _oracle_on(
-        self, reference: ReferenceBoxes, view: CameraView
+        self, camera: str, reference: ReferenceBoxes
     ) -> tuple[Mapping[Path, Detections], Scores | None]:
-        if self.setup.reference == "oracle":
+        view = self._card(camera).view
+        if self._lacks_true_boxes(camera):
             return reference.answers, None
-        if not self.oracle:
+        if not (self.oracle and self.setup.recipe.scoring.oracle):
             return {}, None
         store = LabelStore(label_folder(), self.oracle)
         found = {frame: store.labels(frame, view, single_pass=True) for frame in reference.answers}
-        return found, reference.mark(found, view.min_score)
+        return found, reference.score(found, view.min_score)
 
 
 @contextmanager
@@ -139,46 +161,27 @@ def open_evaluator(
     setup: Setup, recipe_with_oracle: Recipe, views: Mapping[str, CameraView]
 ) -> Iterator[Evaluator]:
     base = SplitStudent(*setup.start, choose_device(setup.recipe.training.device))
-    needs_oracle = setup.recipe.scoring.oracle or setup.reference == "oracle"
+    is_labelled = all(scoring.has_true_boxes(setup.dataset, name) for name in setup.dataset.cameras)
+    needs_oracle = setup.recipe.scoring.oracle or not is_labelled
     with connect(recipe_with_oracle) if needs_oracle else nullcontext() as oracle:
         yield Evaluator(setup, base, oracle, views)
 
 
-def fitted_slots(
-    predictor: Predictor, config: StudentConfig, slots: Slots, training_frames: Sequence[Path]
-) -> Slots:
-    if not config.slot_frames:
-        return slots
-    frames = evenly_spaced(training_frames, config.slot_frames)
-    seen = ((size_wh_of(pixels), predictor.detect(pixels)) for _, pixels in _readable(frames))
-    return fit_slots(slots, seen, config)
-
-
 def score_occupancy(
-    predictor: Predictor,
-    config: StudentConfig,
-    slots: Slots,
-    labels: Mapping[Path, Mapping[str, bool]],
+    analyser: FrameAnalyser, truth: Truth, frames: Sequence[Path]
 ) -> Occupancy | None:
-    """None if there are no labels."""
-    analyser = FrameAnalyser(predictor, config, slots)
-    found = ((frame, analyser.look(pixels).slots or {}) for frame, pixels in _readable(labels))
-    return evaluate_occupancy(
-        (labels[frame], {name: taken for name, taken in states.items() if taken is not None})
-        for frame, states in found
-    )
-
-
-def _readable(frames: Iterable[Path]) -> Iterator[tuple[Path, Pixels]]:
-    for frame in frames:
+    """None if no frame has labels. Unknown counts as wrong, but for a nearly black frame's."""
+    own, pairs = analyser.slots, []
+    for frame in filter(truth.occupancy.__contains__, frames):
         try:
-            yield frame, read_frame(frame)
+            pixels = read_frame(frame)
         except UnreadableFrameError as error:
             log.warning("Skipped a frame for the slots. %s", error)
-
-
-def _predictor_of(student: SplitStudent, card: StudentCard) -> Predictor:
-    def run(letterboxed: Pixels) -> Floats:
-        return student.rows(student.features(letterboxed[None]))
-
-    return Predictor(card, lambda _: run)
+            continue
+        drawn = truth.slots_in(frame)
+        analyser.slots = drawn.with_cars_of(own) if drawn and own else own
+        states: States = analyser.look(pixels).slots or {}
+        if np.median(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[::4, ::4]) < NIGHT_LEVEL:
+            states = {name: state for name, state in states.items() if state is not None}
+        pairs.append((truth.occupancy[frame], states))
+    return evaluate_occupancy(pairs)

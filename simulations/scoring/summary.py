@@ -16,7 +16,11 @@ Reference = Literal["ground truth", "oracle"]
 
 
 class CameraResult(BaseModel):
+    problem: str | None = None
+    """Why its student is useless, if it has not learned."""
     test_frames: int = 0
+    agreement: Scores | None = None
+    """With the oracle, for a camera without the human boxes that the others are scored on."""
     student: Scores | None = None
     oracle: Scores | None = None
     """One pass of the teacher, at its own default size."""
@@ -70,6 +74,11 @@ class Summary(BaseModel):
     def bytes_sent(self) -> int:
         """In the rounds, both ways."""
         return sum(record.bytes_down + record.bytes_up for record in self.rounds)
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """For each camera that has not learned, why."""
+        return {name: each.problem for name, each in self.cameras.items() if each.problem}
 
     @property
     def other_cameras_map50(self) -> float | None:

@@ -36,6 +36,8 @@ def camera_rows(summary: Summary) -> list[list[str]]:
     for name, oracle, student in [*results, ("mean", summary.oracle, summary.student)]:
         rows += [row(name, "oracle", oracle)] if oracle else []
         rows.append(row("" if oracle else name, "student", student))
+        if name in summary.cameras and (agreement := summary.cameras[name].agreement):
+            rows[-1] = row(name, "student, against the oracle", agreement)
     return rows
 
 
@@ -46,13 +48,29 @@ def occupancy_rows(summary: Summary) -> list[list[str]]:
     """Empty if no test frame has slot labels."""
     results = [(name, result.occupancy) for name, result in summary.cameras.items()]
     return [
-        [name, f"{each.accuracy:.1%}", f"{each.count_error:.2f}", str(each.frames)]
+        [
+            name,
+            *map(_per_cent, (each.accuracy, each.falsely_free, each.unknown)),
+            f"{each.count_error:.2f}",
+            str(each.frames),
+        ]
         for name, each in [*results, ("mean", summary.occupancy)]
         if each
     ]
 
 
-OCCUPANCY_HEADER = ["Camera", "Occupancy", "Count error", "Frames"]
+OCCUPANCY_HEADER = ["Camera", "Occupancy", "Falsely free", "Unknown", "Count error", "Frames"]
+
+
+def _per_cent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def problem_rows(summary: Summary) -> list[list[str]]:
+    return [list(pair) for pair in summary.problems.items()]
+
+
+PROBLEM_TITLE, PROBLEM_HEADER = "Cameras that have not learned", ["Camera", "Why"]
 
 
 def costs(summary: Summary) -> str:
@@ -68,4 +86,6 @@ def run_table(summary: Summary, recipe: Recipe) -> Group:
     tables = [plain_table(title, CAMERA_HEADER, camera_rows(summary), costs(summary))]
     if rows := occupancy_rows(summary):
         tables.append(plain_table("Slots on the test frames", OCCUPANCY_HEADER, rows))
+    if rows := problem_rows(summary):
+        tables.append(plain_table(PROBLEM_TITLE, PROBLEM_HEADER, rows, text_columns=2))
     return Group(*tables)

@@ -1,0 +1,92 @@
+"""The slot classifier: a tiny network that tells from a slot's own pixels whether it is taken.
+
+It runs in NumPy, so that it goes with a detector in any runtime. `student.slot_network` trains it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from parkfed.detections import Floats
+from parkfed.media.frames import Pixels, size_wh_of
+from parkfed.slots.corners import four_corners
+from parkfed.storage.files import check_format_version
+from parkfed.storage.tensor_files import read_tensors, write_tensors
+from parkfed.view import CameraView
+from parkfed.weights import Weights
+
+Crops = NDArray[np.uint8]
+"""(slots, side, side, 3) RGB."""
+
+FORMAT_VERSION = 1
+CROP_SIDE = 32
+SLOT_SIDE = 20  # what the outline takes of that. The rest shows whose car it is.
+LAYERS = ((16, 2), (32, 1), (32, 2), (64, 2))
+"""The channels and the stride of each 3x3 convolution."""
+DARK_LEVEL = 12  # added before the logarithm, so that a dark slot's noise stays small
+
+
+class _Note(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class SlotClassifier:
+    weights: Weights
+    """`N.weight` and `N.bias` of each convolution, with BatchNorm folded in, and of `output`."""
+
+    def logits(self, crops: Crops) -> Floats:
+        """Above 0 for a slot that is more likely taken."""
+        features = np.log(crops + np.float32(DARK_LEVEL))
+        features -= features.mean(axis=(1, 2), keepdims=True)
+        for index, (_, stride) in enumerate(LAYERS):
+            kernel, bias = self.weights[f"{index}.weight"], self.weights[f"{index}.bias"]
+            features = np.maximum(_convolve(features, kernel, stride) + bias, 0)
+        logits = np.tensordot(features, self.weights["output.weight"][0].transpose(1, 2, 0), 3)
+        return np.asarray(logits + self.weights["output.bias"], np.float32)
+
+    def write(self, file: Path) -> None:
+        write_tensors(file, self.weights, _Note().model_dump_json())
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        weights, note = read_tensors(file)
+        check_format_version(_Note.model_validate_json(note).format_version, FORMAT_VERSION, file)
+        return cls(weights)
+
+
+def cut_slots(
+    pixels: Pixels, outlines: Iterable[Floats], view: CameraView, side: int = CROP_SIDE
+) -> Crops:
+    """Each outline warped to an upright square, mid-crop. A larger `side` adds margin."""
+    square = (side + SLOT_SIDE * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])) / 2
+    pyramid, crops = [view.upright_pixels(pixels)], []
+    for outline in outlines:
+        corners = four_corners(view.upright_points(outline, size_wh_of(pixels)))
+        # A warp skips pixels, so it reads from a copy in which the slot is small already.
+        length = np.sqrt(max(cv2.contourArea(corners), 1))
+        level = max(0, round(np.log2(length / SLOT_SIDE) - 0.25))
+        while len(pyramid) <= level:
+            pyramid.append(np.asarray(cv2.pyrDown(pyramid[-1]), np.uint8))
+        # Affine, since a perspective map can send the margin past its horizon.
+        to_frame = np.linalg.lstsq(np.c_[square, np.ones(4)], corners / 2**level)[0].T
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crops.append(
+            cv2.warpAffine(
+                pyramid[level], to_frame, (side, side), None, flags, cv2.BORDER_REPLICATE
+            )
+        )
+    return np.array(crops, np.uint8).reshape(-1, side, side, 3)
+
+
+def _convolve(features: Floats, kernel: Floats, stride: int) -> Floats:
+    padded = np.pad(features, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    windows = sliding_window_view(padded, (3, 3), axis=(1, 2))[:, ::stride, ::stride]
+    return np.tensordot(windows.transpose(0, 1, 2, 4, 5, 3), kernel.transpose(2, 3, 1, 0), 3)

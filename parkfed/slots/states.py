@@ -1,0 +1,29 @@
+"""How likely each slot of a frame is taken, from the detector's boxes and the slot classifier."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+
+from parkfed.detections import Floats
+
+_CLASSIFIER_LIMIT = 6  # log-odds. It is sure of things that it has never seen, too.
+_TOWARDS_TAKEN = 0.3  # a slot that is wrongly called free does the more harm
+_FULLNESS_WEIGHT = 0.6
+_DETECTOR_ALONE = 1.5  # its log-odds are kept low for the sum, and are too modest by themselves
+
+
+def fused_log_odds(
+    detector: Floats, classifier: Floats | None, is_seen: NDArray[np.bool_]
+) -> Floats:
+    """All are (slots,). Above 0 is taken."""
+    if classifier is None:
+        return detector * np.float32(_DETECTOR_ALONE)
+    both = detector + classifier.clip(-_CLASSIFIER_LIMIT, _CLASSIFIER_LIMIT)
+    return both + fullness_log_odds(both, is_seen) + np.float32(_TOWARDS_TAKEN)
+
+
+def fullness_log_odds(log_odds: Floats, is_seen: NDArray[np.bool_]) -> Floats:
+    """One for each frame. A slot of which little shows is most likely as the others are."""
+    taken = ((log_odds > 0) & is_seen).sum(axis=-1, keepdims=True)
+    seen = is_seen.sum(axis=-1, keepdims=True)
+    return np.asarray(_FULLNESS_WEIGHT * logit((taken + 1) / (seen + 2)), np.float32)
