@@ -12,12 +12,13 @@ from parkfed.slots.corners import four_corners
 
 CROP_SIDE = 84
 _MARGIN = 0.1  # on each side, as a share of the slot
-_OUTSIDE_RGB = (124, 116, 104)  # zero, once normalised
+_OUTSIDE_RGB = (124, 116, 104)  # the mean of what DINOv2 was trained on
 _MAX_OVERSAMPLING = 4
+_DAYLIGHT_LEVEL, _MAX_GAIN = 110, 4
 
 
 def crop_slot(pixels: Pixels, outline: Floats) -> Pixels:
-    """The outline and a margin, stretched to a square with its highest side on top."""
+    """The outline and a margin, stretched to an upright square, and brightened if it is dark."""
     corners = four_corners(outline)
     longest_side = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).max()
     # Sampling a large slot sparsely would turn the grain of its ground into false edges.
@@ -27,7 +28,8 @@ def crop_slot(pixels: Pixels, outline: Floats) -> Pixels:
         pixels, positions[..., 0], positions[..., 1], cv2.INTER_LINEAR, borderValue=_OUTSIDE_RGB
     )
     crop = cv2.resize(crop, (CROP_SIDE, CROP_SIDE), interpolation=cv2.INTER_AREA)
-    return np.asarray(crop, np.uint8)
+    gain = np.clip(_DAYLIGHT_LEVEL / max(crop.mean(), 1), 1, _MAX_GAIN)
+    return np.asarray(cv2.convertScaleAbs(crop, alpha=float(gain)), np.uint8)
 
 
 def is_in_frame(outline: Floats, frame_wh: tuple[int, int]) -> bool:

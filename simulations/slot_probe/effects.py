@@ -11,43 +11,54 @@ from parkfed.simulations.slot_probe.textures import log_uniform, noise, patches,
 
 _LAMP_TINTS = ((1, 0.62, 0.25), (1, 0.8, 0.5), (0.9, 1, 0.95), (0.8, 0.9, 1))
 _EXPOSURE, _EXPOSURE_AT_NIGHT = (0.3, 0.58), (0.1, 0.35)  # the mean that the camera aims at
+_LEAVES = ((70, 100, 45), (105, 125, 55), (50, 75, 45), (150, 125, 45), (125, 90, 50))
+_MAX_COVER = 2 / 3
 _SHRINK = (0.17, 1)  # a car is then from 20 to 170 pixels long
 
 
-def add_obstacles(frame: Pixels, rng: Generator) -> Pixels:
-    """Draws trees and poles in front. Gives an (H, W) mask of what they hide."""
-    hidden = np.zeros(frame.shape[:2], np.uint8)
-    for _ in range(rng.poisson(0.7)):
+def add_poles(frame: Pixels, rng: Generator) -> None:
+    for _ in range(rng.poisson(1)):
         foot = rng.uniform((0, 0), FRAME_WH)
         pole = np.array([foot, foot + rng.normal((0, -200), (15, 50))], np.int32)
-        width, grey = int(rng.integers(2, 9)), rng.uniform(20, 210)
-        cv2.polylines(frame, [pole], False, [grey] * 3, width)
-        cv2.polylines(hidden, [pole], False, 1, width)
-    for _ in range(rng.poisson(3) if rng.random() < 0.4 else 0):
-        _add_tree(frame, hidden, rng)
-    return hidden
+        cv2.polylines(frame, [pole], False, [rng.uniform(20, 210)] * 3, int(rng.integers(2, 9)))
 
 
-def _add_tree(frame: Pixels, hidden: Pixels, rng: Generator) -> None:
-    centre, spread = rng.uniform((0, 0), FRAME_WH), rng.uniform(15, 50)
-    twigs = centre + rng.normal(0, spread / 2.5, (rng.integers(5, 40), 5, 2)).cumsum(axis=1)
-    for picture, colour in ((frame, [rng.uniform(25, 110)] * 3), (hidden, [1])):
-        cv2.polylines(picture, list(twigs.astype(np.int32)), False, colour)
-    count = int(spread**2 * rng.uniform(0, 1.2))
+def behind_a_tree(crop: Pixels, rng: Generator) -> Pixels:
+    """Twigs and leaves over up to two thirds of a crop. On the frame, they would be coarse."""
+    side = 2 * len(crop)
+    tree = np.zeros((side, side, 4), np.uint8)
+    root, growth = rng.uniform(0, side, 2), rng.normal(0, side / 14, 2)
+    steps = growth + rng.normal(0, side / 9, (rng.integers(3, 40), 1, 2))
+    twigs = root + (steps + rng.normal(0, side / 30, (len(steps), 6, 2))).cumsum(axis=1)
+    bark = np.multiply((1, 0.85, 0.7), rng.uniform(30, 140)).tolist()
+    cv2.polylines(tree, list(twigs.astype(np.int32)), False, [*bark, 255], int(rng.integers(1, 3)))
+
+    radius = log_uniform(1, 5, rng)
+    count = int(rng.uniform(0, 0.35) * side**2 / radius**2)
     leaves = twigs.reshape(-1, 2)[rng.integers(twigs.size // 2, size=count)]
-    leaves += rng.normal(0, spread / 5, (count, 2))
-    green = rng.uniform((45, 70, 30), (120, 125, 65))
-    colours = green * rng.uniform(0.25, 1.35, (count, 1))
-    rows = np.column_stack([leaves, rng.integers(1, 4, count), colours]).astype(int).tolist()
-    for x, y, radius, *rgb in rows:
-        cv2.circle(frame, (x, y), radius, rgb, -1)
-        cv2.circle(hidden, (x, y), radius, 1, -1)
+    leaves += rng.normal(0, side * rng.uniform(0.03, 0.15), (count, 2))
+    colours = _LEAVES[rng.integers(len(_LEAVES))] * rng.uniform(0.25, 1.35, (count, 1))
+    colours *= rng.normal(1, 0.06, (count, 3)) * np.sqrt(crop.mean() / 110)
+    tips = leaves + rng.normal(0, radius, (count, 2))
+    rows = np.column_stack([leaves, tips, colours]).astype(int).tolist()
+    for x, y, tip_x, tip_y, *rgb in rows:
+        cv2.line(tree, (x, y), (tip_x, tip_y), [*rgb, 255], round(radius))
+
+    layer = cv2.resize(tree, crop.shape[:2], interpolation=cv2.INTER_AREA).astype(np.float32)
+    layer = cv2.GaussianBlur(layer, (0, 0), log_uniform(0.2, 1, rng))
+    cover = layer[..., 3:] / 255
+    if cover.mean() > _MAX_COVER:
+        return crop
+    opacity = rng.uniform(0.7, 1)
+    return np.asarray(
+        (crop * (1 - opacity * cover) + opacity * layer[..., :3]).clip(0, 255), np.uint8
+    )
 
 
 def photographed(frame: Pixels, rng: Generator) -> Pixels:
     """A smaller picture, in uneven light, with a lens's and a sensor's faults."""
     picture = _unevenly_lit(frame.astype(np.float32) / 255, rng)
-    shrink = log_uniform(*_SHRINK, rng)
+    shrink = rng.uniform(*np.sqrt(_SHRINK)) ** 2
     size_wh = (round(FRAME_WH[0] * shrink), round(FRAME_WH[1] * shrink))
     is_night = rng.random() < 0.25
     if is_night:

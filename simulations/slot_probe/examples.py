@@ -13,13 +13,14 @@ from parkfed.simulations.datasets.rendered.drawing import draw_on
 from parkfed.simulations.datasets.rendered.layout import Array
 from parkfed.simulations.datasets.rendered.scene import Car, far_to_near
 from parkfed.simulations.datasets.rendered.viewpoint import FRAME_WH, Viewpoint
-from parkfed.simulations.slot_probe.effects import add_obstacles, photographed
+from parkfed.simulations.slot_probe.effects import add_poles, behind_a_tree, photographed
 from parkfed.simulations.slot_probe.ground import random_ground
 from parkfed.simulations.slot_probe.scenes import Bay, Scene, random_scene
 
 _SLOTS_PER_SCENE = 8
-_MIN_SHARE_SHOWN = 0.25  # of an outline: below this, nobody could tell the slot's state
-_GROUND, _HIDDEN = 254, 255
+_MIN_SHARE_SHOWN = 0.3  # of an outline: below this, nobody could tell the slot's state
+_SHARE_BEHIND_TREES = 0.25
+_GROUND = 255
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
@@ -31,7 +32,7 @@ def random_examples(rng: Generator) -> Iterator[tuple[Pixels, bool]]:
             random_ground(scene, rng), scene.cars.values(), scene.viewpoint, scene.light
         )
         owners = _owners(scene)
-        owners[add_obstacles(frame, rng) > 0] = _HIDDEN
+        add_poles(frame, rng)
         photograph = photographed(frame, rng)
         scale = np.divide(photograph.shape[1::-1], FRAME_WH)
         for index in rng.permutation(len(scene.bays))[:_SLOTS_PER_SCENE].tolist():
@@ -40,6 +41,8 @@ def random_examples(rng: Generator) -> Iterator[tuple[Pixels, bool]]:
             shown = _share_of(outline, owners == (index if is_taken else _GROUND))
             if shown >= _MIN_SHARE_SHOWN:
                 crop = crop_slot(photograph, (outline * scale).astype(np.float32))
+                if rng.random() < _SHARE_BEHIND_TREES:
+                    crop = behind_a_tree(crop, rng)
                 turns = rng.integers(4) if rng.random() < 0.5 else 0
                 yield np.rot90(crop, turns), is_taken
 
@@ -58,7 +61,7 @@ def _random_outline(bay: Bay, viewpoint: Viewpoint, rng: Generator) -> Array:
         case "box":
             outline = (low + high) / 2 + _SQUARE * (high - low)
         case _:
-            side = min(high - low) * rng.uniform(0.6, 1.25)
+            side = min(high - low) * rng.uniform(0.45, 1.25)
             outline = (low + high) / 2 + rng.normal(0, 0.08, 2) * (high - low) + _SQUARE * side
     size = np.sqrt(cv2.contourArea(outline.astype(np.float32)))
     return np.asarray(outline + size * (rng.normal(0, 0.05, 2) + rng.normal(0, 0.03, (4, 2))))

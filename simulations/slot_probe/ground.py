@@ -27,6 +27,7 @@ _SURFACES = (
     (104, 120, 84),  # grass pavers
 )
 _LINE_PAINTS = (*[(232, 232, 226)] * 3, (224, 190, 70), (224, 190, 70), (70, 120, 200))
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 _VERGES = ((84, 116, 58), (122, 128, 72), (176, 172, 164), (110, 88, 66))
 
 
@@ -73,7 +74,7 @@ def _add_verges(plan: Pixels, bays: Sequence[Bay], rng: Generator) -> None:
 
 def _add_marks_of_use(plan: Pixels, bay: Bay, surface: Array, rng: Generator) -> None:
     if rng.random() < 0.12:  # a repair, or the dry patch that a car leaves after rain
-        patch = bay.points(rng.uniform(0.2, 0.45, 2) * [(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        patch = bay.points(rng.uniform(0.2, 0.45, 2) * _SQUARE)
         cv2.fillConvexPoly(plan, _on_plan(patch), (surface * rng.uniform(0.7, 1.4)).tolist())
     for _ in range(rng.poisson(0.8)):  # oil and drains
         ((x, y),) = _on_plan(bay.points([rng.normal(0, 0.2, 2)])).tolist()
@@ -128,6 +129,3 @@ def _wear(rng: Generator) -> Floats:
 
 def _on_plan(points: Array) -> NDArray[np.int32]:
     return np.asarray(_SIDE / 2 + points[:, :2] * _PIXELS_PER_METRE, np.int32)
-
-
-_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])

@@ -11,8 +11,13 @@ from parkfed.orchestrator.oracle.slot_features import SlotFeatures
 from parkfed.orchestrator.oracle.slot_teacher import SlotTeacher, slot_teacher_identity
 from parkfed.simulations.datasets.rendered.annotation import visible_slots
 from parkfed.simulations.datasets.rendered.drawing import draw_frame
+from parkfed.simulations.datasets.rendered.light import LAMP_LIT_NIGHT
 from parkfed.simulations.datasets.rendered.scene import simulate_day
-from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.simulations.datasets.rendered.viewpoint import (
+    far_viewpoint,
+    overhead_viewpoint,
+    viewpoint_of,
+)
 
 CONFIG = OracleConfig(device="cpu")
 MOMENT = list(simulate_day(8, np.random.default_rng(0)))[1]
@@ -26,9 +31,16 @@ def teacher():
     return SlotTeacher(CONFIG)
 
 
-def test_it_tells_taken_from_free(teacher):
-    logits, features = teacher.judge(FRAME, list(OUTLINES.values()))
-    assert (logits > 0).tolist() == [name in MOMENT.cars for name in OUTLINES]
+@pytest.mark.parametrize("light", [MOMENT.light, LAMP_LIT_NIGHT], ids=["day", "night"])
+@pytest.mark.parametrize(
+    "viewpoint",
+    [viewpoint_of(0), overhead_viewpoint(), far_viewpoint()],
+    ids=["near", "overhead", "far"],
+)
+def test_it_tells_taken_from_free(teacher, viewpoint, light):
+    frame, slots = draw_frame(MOMENT.cars.values(), viewpoint, light), visible_slots(viewpoint)
+    logits, features = teacher.judge(frame, list(slots.outlines.values()))
+    assert (logits > 0).tolist() == [name in MOMENT.cars for name in slots.outlines]
     assert np.linalg.norm(features, axis=1) == pytest.approx(1, abs=1e-4)
 
 
@@ -63,6 +75,11 @@ def test_a_crop_is_upright_and_has_a_margin():
     crop = crop_slot(np.dstack([x, y, np.full_like(x, 255)]), SQUARE)
     corners_xy = crop[[0, 0, -1], [0, -1, -1], :2]
     assert np.abs(corners_xy - np.array([(92, 92), (191, 92), (191, 191)])).max() <= 1
+
+
+@pytest.mark.parametrize(("grey", "brightened"), [(0, 0), (10, 40), (55, 110), (200, 200)])
+def test_a_dark_crop_is_brightened_up_to_fourfold(grey, brightened):
+    assert (crop_slot(np.full_like(FRAME, grey), SQUARE) == brightened).all()
 
 
 @pytest.mark.slow
