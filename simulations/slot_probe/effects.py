@@ -45,7 +45,7 @@ def behind_a_tree(crop: Pixels, rng: Generator) -> Pixels:
         cv2.line(tree, (x, y), (tip_x, tip_y), [*rgb, 255], round(radius))
 
     layer = cv2.resize(tree, crop.shape[:2], interpolation=cv2.INTER_AREA).astype(np.float32)
-    layer = cv2.GaussianBlur(layer, (0, 0), log_uniform(0.2, 1, rng))
+    layer = _blurred(layer, log_uniform(0.2, 1, rng))
     cover = layer[..., 3:] / 255
     if cover.mean() > _MAX_COVER:
         return crop
@@ -57,19 +57,19 @@ def behind_a_tree(crop: Pixels, rng: Generator) -> Pixels:
 
 def photographed(frame: Pixels, rng: Generator) -> Pixels:
     """A smaller picture, in uneven light, with a lens's and a sensor's faults."""
-    picture = _unevenly_lit(frame.astype(np.float32) / 255, rng)
+    picture = _unevenly_lit(np.divide(frame, 255, dtype=np.float32), rng)
     shrink = rng.uniform(*np.sqrt(_SHRINK)) ** 2
     size_wh = (round(FRAME_WH[0] * shrink), round(FRAME_WH[1] * shrink))
     is_night = rng.random() < 0.25
     if is_night:
         picture = _lamp_lit(picture, rng)
-    picture = cv2.resize(picture, size_wh, interpolation=cv2.INTER_AREA)
+    picture = np.asarray(cv2.resize(picture, size_wh, interpolation=cv2.INTER_AREA), np.float32)
     picture *= rng.uniform(*(_EXPOSURE_AT_NIGHT if is_night else _EXPOSURE)) / picture.mean()
-    picture = cv2.GaussianBlur(picture, (0, 0), log_uniform(0.25, 0.5 + 1.3 * shrink, rng))
+    picture = _blurred(picture, log_uniform(0.25, 0.5 + 1.3 * shrink, rng))
     grain = log_uniform(0.005, 0.04, rng) if is_night else log_uniform(0.002, 0.02, rng)
     picture += grain * noise(size_wh, rng.uniform(1, 2), rng)[..., None]
     if rng.random() < 0.5:  # cameras sharpen
-        picture += rng.uniform(0, 1.5) * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
+        picture += rng.uniform(0, 1.5) * (picture - _blurred(picture, 1.2))
     picture = _graded(picture, is_infrared=rng.random() < (0.35 if is_night else 0.03), rng=rng)
     pixels = (255 * picture).clip(0, 255).astype(np.uint8)
     return read_frame(encode_jpeg(pixels, quality=int(rng.integers(30, 96))))
@@ -90,7 +90,7 @@ def _lamp_lit(picture: Floats, rng: Generator) -> Floats:
     glare = np.zeros(picture.shape[:2], np.float32)
     for x, y in rng.integers((0, 0), FRAME_WH, (rng.poisson(6), 2)).tolist():
         cv2.circle(glare, (x, y), int(rng.integers(1, 7)), rng.uniform(0.5, 3), -1)
-    picture += cv2.GaussianBlur(glare, (0, 0), rng.uniform(1, 5))[..., None]
+    picture += _blurred(glare, rng.uniform(1, 5))[..., None]
     tint = _LAMP_TINTS[rng.integers(len(_LAMP_TINTS))]
     return np.asarray(cv2.transform(picture, np.diag(tint)), np.float32)
 
@@ -103,3 +103,7 @@ def _graded(picture: Floats, *, is_infrared: bool, rng: Generator) -> Floats:
     picture = cv2.transform(picture, mixing).clip(0, 1) ** log_uniform(0.7, 1.4, rng)
     haze = 0.5 * rng.random() ** 4
     return np.asarray((1 - haze) * picture + haze * picture.mean() * 1.3, np.float32)
+
+
+def _blurred(picture: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), sigma), np.float32)

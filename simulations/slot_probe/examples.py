@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from parkfed.media.frames import Pixels
 from parkfed.orchestrator.oracle.slot_crops import crop_slot
@@ -43,7 +44,7 @@ def random_examples(rng: Generator) -> Iterator[tuple[Pixels, bool]]:
                 crop = crop_slot(photograph, (outline * scale).astype(np.float32))
                 if rng.random() < _SHARE_BEHIND_TREES:
                     crop = behind_a_tree(crop, rng)
-                turns = rng.integers(4) if rng.random() < 0.5 else 0
+                turns = int(rng.integers(4)) if rng.random() < 0.5 else 0
                 yield np.rot90(crop, turns), is_taken
 
 
@@ -77,6 +78,6 @@ def _owners(scene: Scene) -> Pixels:
     return owners
 
 
-def _share_of(outline: Array, mask: Pixels) -> float:
+def _share_of(outline: Array, mask: NDArray[np.bool_]) -> float:
     inside = cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), outline.astype(np.int32), 1)
-    return np.count_nonzero(inside & mask) / cv2.contourArea(outline.astype(np.float32))
+    return np.count_nonzero(mask[inside > 0]) / cv2.contourArea(outline.astype(np.float32))

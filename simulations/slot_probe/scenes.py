@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from parkfed.simulations.datasets.rendered.bodies import BODIES, Body
 from parkfed.simulations.datasets.rendered.layout import Array, direction
@@ -36,7 +37,7 @@ class Bay:
     length: float
     width: float
 
-    def points(self, shares: Sequence[Sequence[float]] | Array) -> Array:
+    def points(self, shares: ArrayLike) -> Array:
         """(N, 3) on the ground, from shares of its length and width about its centre."""
         axes = [
             self.length * direction(self.heading, 0),
@@ -85,7 +86,7 @@ def _random_bays(rng: Generator) -> list[Bay]:
 def _random_car(bay: Bay, rng: Generator) -> Car:
     ((x, y, _),) = bay.points([rng.normal(0, (0.06, 0.06))])
     return Car(
-        body=_bodies()[rng.integers(len(_bodies()))],
+        body=_bodies()[int(rng.integers(len(_bodies())))],
         paint=_random_paint(rng),
         position=(x, y, 0),
         heading=bay.heading + 180 * rng.integers(2) + rng.normal(0, 3),
