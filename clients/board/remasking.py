@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from parkfed.clients.board.board import Board
 from parkfed.clients.board.frame_store import FrameStore
+from parkfed.clients.board.student_store import StudentStore
 from parkfed.clients.sources.mask_follower import MaskFollower
 from parkfed.clients.sources.masks import crosses_itself
 from parkfed.clients.sources.present_frame import present_frame
@@ -16,10 +19,12 @@ from parkfed.clients.sources.source import Frame
 from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.config.masks import Corners
 from parkfed.errors import ParkfedError
-from parkfed.media.frames import UnreadableFrameError, read_frame, size_wh_of
+from parkfed.media.edges import SIZE_WH
+from parkfed.media.frames import UnreadableFrameError, read_frame
 from parkfed.media.view_tracker import Region
 from parkfed.progress import progress
 from parkfed.slots.picture import picture_beside
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.files import write_atomically
 
 log = logging.getLogger(__name__)
@@ -50,8 +55,9 @@ def _apply(board: Board, new: list[Corners]) -> None:
     if present := _present_frame(board, frames):
         follower = MaskFollower(board.settings.masks, board.mask_views)
         follower.apply(present)
-        _take_out_of_slot_views(board, present, follower.region(size_wh_of(present.pixels)))
-        _mask_frames(board.store, frames, follower.in_memory(new))
+        _take_out_of_slot_views(board, present, private := follower.region(SIZE_WH))
+        private = private | _mask_frames(board.store, frames, follower.in_memory(new))
+        _take_out_of_students_views(board.students, private)
     shutil.rmtree(board.bundle.state / "runs", ignore_errors=True)  # a run holds copies of labels
     picture_beside(board.bundle.slots_file).unlink(missing_ok=True)
     for draft in board.store.folder.glob("*/.*.draft"):
@@ -77,23 +83,37 @@ def _take_out_of_slot_views(board: Board, present: Frame, private: Region) -> No
         alignment.write(board.alignment_file)
 
 
+def _take_out_of_students_views(students: StudentStore, private: Region) -> None:
+    """A student may be from before a turn, so `private` is wherever the area has been."""
+    for student in students.index().stack:
+        if (file := students.view_reference_file(student.version.number)).exists():
+            ViewReference.read(file).without(private.astype(np.uint8)).write(file)
+
+
 def _mask_frames(
     store: FrameStore, files: Sequence[Path], follower: MaskFollower, *, only_turned: bool = False
-) -> None:
-    """Each frame leads the follower to the next, through dusk or a turn."""
+) -> Region:
+    """Each frame leads the follower to the next. Returns all that was masked in any of them."""
+    masked = np.zeros(SIZE_WH[::-1], bool)
+
+    def place(file: Path) -> bool:
+        if is_placed := _mask_frame(store, file, follower, only_turned):
+            masked[follower.region(SIZE_WH)] = True
+        return is_placed
+
     strange: list[Path] = []
     with progress("Masking the stored frames", len(files)) as advance:
         for file in files:
-            if not _mask_frame(store, file, follower, only_turned):
+            if not place(file):
                 strange.append(file)
             advance()
-    # It has learned more views since.
-    strange = [file for file in strange if not _mask_frame(store, file, follower, only_turned)]
+    strange = [file for file in strange if not place(file)]  # it has learned more views since
     store.delete(strange)
     if strange:
         log.warning(
             "The masks cannot be placed on %d stored frames, which are deleted.", len(strange)
         )
+    return masked
 
 
 def _mask_frame(store: FrameStore, file: Path, follower: MaskFollower, only_turned: bool) -> bool:

@@ -1,6 +1,9 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
+import cv2
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -13,8 +16,11 @@ from parkfed.clients.sources.source import Frame
 from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.commands.main import app
 from parkfed.media.frames import read_frame
+from parkfed.slots.view_reference import ViewReference
 from parkfed.storage.files import digest
 from tests.clients.sources.turning import SIZE_WH, WINDOW, black_share, view, window_pixels
+
+STORED_BOARD = Path(__file__).parents[2] / "stored/v1/board"
 
 
 @pytest.fixture
@@ -106,3 +112,13 @@ def test_a_new_mask_is_taken_out_of_the_slots_views(board_with):
     views = ViewAlignment.read(board.alignment_file).tracker.views
     assert [each.edges.directions[72:120, 32:80].any() for each in views] == [True, False]
     assert [each.edges.directions[72:120, 96:144].any() for each in views] == [False, True]
+
+
+def test_a_new_mask_is_taken_out_of_the_view_of_a_student_from_before_a_turn(board_with):
+    board = board_with([], view())
+    shutil.copytree(STORED_BOARD / "state/students", board.bundle.state / "students")
+    file = board.students.view_reference_file(1)
+    ViewReference.learn(stored(board, view(0.2), view(0.2))).write(file)
+    apply_new_masks(board_with([WINDOW]))
+    pattern = cv2.resize(ViewReference.read(file).pattern, (100, 100))
+    assert (pattern[30:50, 10:25].any(), pattern[70:].any()) == (False, True)
