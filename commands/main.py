@@ -1,8 +1,10 @@
 """The `parkfed` program."""
 
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from parkfed.commands.address_guard import AddressGuard
 from parkfed.commands.camera import camera
@@ -26,6 +28,19 @@ from parkfed.commands.strategies import strategies
 from parkfed.commands.watch import watch
 from parkfed.errors import ParkfedError
 from parkfed.passwords import redact
+from parkfed.progress import divert_native_output, results_alone, show_messages
+
+
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        show_messages()
+        with results_alone():
+            return super().invoke(ctx)
+
+    def get_help(self, ctx: Any) -> str:
+        """Typer 0.20 escapes [required] for Rich even when the help is plain."""
+        return super().get_help(ctx).replace("\\[", "[")
+
 
 app = typer.Typer(
     cls=AddressGuard,
@@ -35,35 +50,32 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(simulate)
-app.command()(predict)
-app.command()(slots)
-app.command()(watch)
-app.command()(masks)
-app.command()(compare)
-app.command()(paper)
-app.command()(strategies)
-app.command()(export)
-app.command()(oracle)
-app.command()(init)
-app.command()(serve)
-app.command()(camera)
-app.command()(status)
-app.command()(doctor)
-app.command()(rollback)
-app.command()(revoke)
-app.command()(renew)
-app.command()(showcase)
-
-
-@app.callback()
-def _before_any_command() -> None:
-    from parkfed.progress import show_messages
-
-    show_messages()
+for _function in (
+    simulate,
+    predict,
+    slots,
+    watch,
+    masks,
+    compare,
+    paper,
+    strategies,
+    export,
+    oracle,
+    init,
+    serve,
+    camera,
+    status,
+    doctor,
+    rollback,
+    revoke,
+    renew,
+    showcase,
+):
+    app.command(cls=_Command)(_function)
 
 
 def main() -> None:
+    divert_native_output()
     try:
         app()
     except (ParkfedError, OSError) as error:

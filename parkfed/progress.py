@@ -68,12 +68,14 @@ def divert_native_output() -> None:
 
     Compiled libraries and child processes write to its descriptor, which becomes standard error.
     """
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
-        descriptor = sys.stdout.fileno()
-        sys.stdout = os.fdopen(
-            os.dup(descriptor), "w", encoding=sys.stdout.encoding, errors=sys.stdout.errors
-        )
-        os.dup2(sys.stderr.fileno(), descriptor)
+    stream: TextIO = sys.stdout
+    if stream and sys.stderr and stream is sys.__stdout__:
+        sys.stdout = _duplicate(stream)
+        os.dup2(sys.stderr.fileno(), stream.fileno())
+
+
+def _duplicate(stream: TextIO) -> TextIO:
+    return os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors=stream.errors)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ _REFUSED_TRANSPORT = (
     av.error.HTTPServerError,
     av.error.InvalidDataError,
 )
-_CURES = {
+_CURES: dict[type[Exception], str] = {
     av.error.HTTPNotFoundError: "It has no such stream. Check the address's path.",
     av.error.ExitError: "It does not answer.",
 }
