@@ -247,7 +247,7 @@ def trickle(request):
     ("fault", "limits", "reason"),
     [
         (lambda request: request.reply(status=404), {}, "404 Not Found. Check the address"),
-        (lambda request: request.reply(b"<p>Log in", "text/html"), {}, "is not a JPEG"),
+        (lambda request: request.reply(b"<p>Log in", "text/html"), {}, "is not a picture"),
         (lambda request: request.reply(jpeg(1)[:-30]), {}, "cannot be read"),
         (lambda request: None, {}, "disconnected"),
         (lambda request: request.reply(part(jpeg(1))[:-30], MJPEG), {}, "stream ended"),
