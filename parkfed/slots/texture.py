@@ -17,6 +17,8 @@ from parkfed.media.frames import Pixels
 Cells = NDArray[np.bool_]
 
 CELL = 8
+TINY, SMALL, MEDIUM, LARGE, HALF = 3, 4, 6, 8, 12
+"""The sides of squares, in cells. A frame's short side has 24."""
 NIGHT_LEVEL = 15
 """A frame whose median grey level is lower shows little but its lamps and noise."""
 

@@ -5,7 +5,6 @@ each test marks whole squares of cells, and the weaker its evidence, the larger 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -14,9 +13,14 @@ from numpy.typing import NDArray
 from parkfed.detections import Detections, Floats
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.picture_states import PictureState
+from parkfed.slots.frame_cells import CAPTION_SHARE, FrameCells
 from parkfed.slots.texture import (
     CELL,
-    NIGHT_LEVEL,
+    HALF,
+    LARGE,
+    MEDIUM,
+    SMALL,
+    TINY,
     Cells,
     Texture,
     cell_means,
@@ -27,21 +31,15 @@ from parkfed.slots.texture import (
     square_maxima,
     square_means,
 )
+from parkfed.slots.view_comparison import DOUBTFUL, ViewComparison
 from parkfed.slots.view_reference import ViewReference
 
-# The sides of the squares, in cells. A frame's short side has 24.
-_TINY, _SMALL, _MEDIUM, _LARGE, _HALF = 3, 4, 6, 8, 12
-
-# Grey levels.
-_BLACK_LEVEL = 5
-_LIT_AT_NIGHT = 20
-_DUSK_LEVEL = 55
 _GLARE_LEVEL = 235
-_MIN_RANGE = 4
 
 # The most detail in a square that counts as none. Empty tarmac on a hazy morning has more.
-_FLAT = {_MEDIUM: 0.0035, _LARGE: 0.006}
+_FLAT = {MEDIUM: 0.0035, LARGE: 0.006}
 _FLAT_IF_UNFAMILIAR = 0.004
+_SOLID = 0.001
 _HAZY, _HAZY_ALL_OVER = 0.016, 0.019
 _SHARE_OF_USUAL_DETAIL = 0.4
 _MIN_SHARPNESS = 0.62  # grain to detail. A student starts to lose cars at about 0.55
@@ -50,27 +48,12 @@ _MIN_SHADING = 0.003  # under which nothing is left to be blurred
 _MIN_STEP_RATIO = 0.32  # over one pixel and over four, for a blur in one direction
 _SMEARED = 0.1  # contrast down the frame, as a share of that across it
 
-# Correlations with the usual pattern. Unrelated ones give about 0, and a clear day about 0.5.
-_STRANGE = {_LARGE: 0.04, _HALF: 0.05}
-_STRANGE_ALL_OVER = 0.06
-_DOUBTFUL = 0.1
-_RESEMBLING = 0.2
-_FAMILIAR = 0.4
-_MIN_PATTERN = 0.01  # a mean square; nothing is expected of ground that has less
-_MIN_COMPARED = 0.75  # of a square
-_CLEAR_SHARE = 0.25  # of the cells, which are familiar
-_REACH = 3  # cells
-_USUAL_DETAIL_MARGIN, _NOISE_DETAIL = 1.5, 0.005
-_SLOT_WEIGHT = 0.2  # of a cell in a slot, where 1 is that of the ground between them
-_SLOT_MARGIN = 0.15  # of a slot on each side, where its car may overhang
 _SURE_SCORE = 0.6  # where a student finds a car so surely, nothing is in the way
-_MAX_SHIFT = 0.1  # of the frame's side
-
 _FRINGE = 4  # cells
 _GROUND_SPREAD = 30  # levels
 _ALIKE = 0.5  # of the way from a cover's colour to that of the rest
-_MAX_HIDDEN_SHARE = 0.4  # of a slot
-_CAPTION_SHARE = 0.05  # of a picture: a clock, or the words "no signal"
+
+# Shares of a picture.
 _MIN_SEEN_SHARE = 0.1
 _NOTABLE_SHARE = 0.4
 
@@ -102,24 +85,26 @@ def check_visibility(
     small_wh = reference.small_wh if reference else small_size_wh(frame_wh)
     scale = small_wh[0] / frame_wh[0], small_wh[1] / frame_wh[1]
     sure_cars = cars.above(_SURE_SCORE).scaled(*scale)
-    view = _View(Texture.of(pixels, small_wh), slots.scaled(*scale).xyxy, sure_cars.xyxy)
+    frame = FrameCells(Texture.of(pixels, small_wh), slots.scaled(*scale).xyxy, sure_cars.xyxy)
     every_slot = np.ones(len(slots), bool)
-    if view.is_blank():
+    if frame.is_blank():
         return Visibility("black", every_slot, is_usable=False)
 
-    usual = _Comparison.aligned(view, reference) if reference else None
-    troubles = _troubles(view, usual, pixels)
+    usual = ViewComparison.aligned(frame, reference) if reference else None
+    troubles = _troubles(frame, usual, pixels)
     # A gap that is smaller than a car shows nothing.
-    spoiled = ~in_squares(~np.any([cells for _, cells in troubles], axis=0), _TINY) & ~view.masked
+    spoiled = ~in_squares(~np.any([cells for _, cells in troubles], axis=0), TINY) & ~frame.masked
     covers = np.any([cells for state, cells in troubles if state not in _MANY_COLOURED], axis=0)
-    fringe = _fringe(covers & spoiled, ~spoiled, pixels) & ~view.under_cars
-    is_spoiled, is_unlit = view.slots_under(spoiled, fringe), view.unlit_slots()
-    hidden = is_spoiled | is_unlit | view.masked_slots()
-    seen_share = np.mean(~(spoiled | view.dark)[~view.masked])
-    has_lit_slot = view.is_night and not hidden.all()
+    fringe = _fringe(covers & spoiled, ~spoiled, pixels) & ~frame.under_cars
+    is_spoiled, is_unlit = frame.slots_under(spoiled, fringe), frame.unlit_slots()
+    hidden = is_spoiled | is_unlit | frame.masked_slots()
+    if usual:
+        hidden |= frame.slots_under(_always_solid(frame, usual))
+    seen_share = np.mean(~(spoiled | frame.dark)[~frame.masked])
+    has_lit_slot = frame.is_night and not hidden.all()
     is_usable = bool(seen_share >= _MIN_SEEN_SHARE or has_lit_slot)
 
-    if view.is_night and (not is_usable or 2 * is_unlit.sum() > len(slots)):
+    if frame.is_night and (not is_usable or 2 * is_unlit.sum() > len(slots)):
         state: PictureState = "dark" if is_usable else "black"
     elif usual and usual.has_turned:
         return Visibility("moved", every_slot, is_usable)
@@ -130,168 +115,15 @@ def check_visibility(
     return Visibility(state, hidden if is_usable else every_slot, is_usable)
 
 
-@dataclass(frozen=True, eq=False)
-class _View:
-    """A frame's texture, with the boxes of its slots and sure cars in the same small pixels."""
-
-    texture: Texture
-    xyxy: Floats
-    cars_xyxy: Floats
-
-    @property
-    def is_night(self) -> bool:
-        return self.texture.median_level < NIGHT_LEVEL
-
-    @cached_property
-    def masked(self) -> Cells:
-        """The cells that a privacy mask or a black border touches."""
-        return cell_means(self._zeros) > 1 / CELL
-
-    @cached_property
-    def dark(self) -> Cells:
-        if self.is_night:
-            return self.texture.levels < _LIT_AT_NIGHT
-        return in_squares(self.texture.levels < _BLACK_LEVEL, _TINY)  # more than a black car
-
-    @cached_property
-    def ground(self) -> Cells:
-        """The lit cells in which no slot's car stands."""
-        return (self._slot_sizes == 0) & ~self.dark & ~self.masked
-
-    @cached_property
-    def under_cars(self) -> Cells:
-        return _long_sides(self.cars_xyxy, self.masked.shape) > 0
-
-    def exceeds_slots(self, side: int) -> Cells:
-        """The squares that one plain van, or one smooth and empty slot, cannot fill."""
-        return square_means(self._slot_sizes, side) < side
-
-    def is_blank(self) -> bool:
-        """Judged by contrast and not by brightness, since a night picture is dark too."""
-        levels = self.texture.levels[self.texture.levels > 0 if self.is_night else ~self.masked]
-        if levels.size < _CAPTION_SHARE * self.masked.size or self.masked.all():
-            return True
-        levels, outliers = np.sort(levels), int(_CAPTION_SHARE * levels.size)
-        return bool(levels[-1 - outliers] - levels[outliers] < _MIN_RANGE)
-
-    def slots_under(self, cells: Cells, fringe: Cells | np.bool_ = np.False_) -> NDArray[np.bool_]:
-        # The cell at a cover's edge has that edge for detail, and is half hidden on average.
-        shares = np.mean([cells | fringe, grown(cells) | fringe], axis=0, dtype=np.float32)
-        return _box_means(shares, self.xyxy / CELL) > _MAX_HIDDEN_SHARE
-
-    def unlit_slots(self) -> NDArray[np.bool_]:
-        if self.is_night:
-            return _box_means(self.texture.grey, self.xyxy) < _LIT_AT_NIGHT
-        return self.slots_under(self.dark & ~self.masked)
-
-    def masked_slots(self) -> NDArray[np.bool_]:
-        return _box_means(self._zeros, self.xyxy) > _MAX_HIDDEN_SHARE
-
-    @cached_property
-    def _zeros(self) -> Floats:
-        return (self.texture.grey == 0).astype(np.float32)
-
-    @cached_property
-    def _slot_sizes(self) -> Floats:
-        sizes_wh = self.xyxy[:, 2:] - self.xyxy[:, :2]
-        margins = _SLOT_MARGIN * np.hstack([-sizes_wh, sizes_wh])
-        return _long_sides(self.xyxy + margins, self.masked.shape)
-
-
-@dataclass(frozen=True, eq=False)
-class _Comparison:
-    """A view beside the usual one."""
-
-    view: _View
-    reference: ViewReference
-    has_turned: bool = False
-    left_out: Cells | np.bool_ = np.False_
-    """Cells that are known to be spoiled, and would make those beside them seem strange."""
-
-    @staticmethod
-    def aligned(view: _View, reference: ViewReference) -> "_Comparison":
-        """Finding a motion costs more than all the rest, so a view that fits is spared it."""
-        still, texture, finder = _Comparison(view, reference), view.texture, reference.motion_finder
-        if not (finder.has_shifted(texture.pattern) or still.strange.any()):
-            return still
-        if (motion := finder.find(texture.pattern)) is None:
-            return still
-        moved = reference.moved_by(motion)
-        if moved.likeness(texture) < max(reference.likeness(texture), _DOUBTFUL):
-            return still
-        x, y, depth = motion @ (*np.divide(reference.small_wh, 2), 1)
-        shift_xy = np.divide((x / depth, y / depth), reference.small_wh) - 0.5
-        return _Comparison(view, moved, has_turned=np.abs(shift_xy).max() > _MAX_SHIFT)
-
-    def correlations(self, side: int) -> Floats:
-        """For each square. Where nothing is expected it is NaN, which passes no test."""
-        both, seen, usual = (square_means(each, side) for each in self._weighted_products)
-        is_telling = (usual > _MIN_PATTERN) & (square_means(self._compared, side) > _MIN_COMPARED)
-        return np.where(is_telling, both / np.sqrt(seen * usual + 1e-6), np.nan)
-
-    @cached_property
-    def is_all_strange(self) -> bool:
-        both, seen, usual = (each.mean() for each in self._weighted_products)
-        is_telling = usual > _MIN_PATTERN and self._compared.mean() > _MIN_COMPARED
-        return bool(is_telling and both < _STRANGE_ALL_OVER * np.sqrt(seen * usual))
-
-    @cached_property
-    def strange(self) -> Cells:
-        """Where the usual pattern is surely gone, and the doubtful cells that adjoin."""
-        if self.is_all_strange:
-            return np.ones_like(self.view.masked)
-        is_familiar = self._likeness_around > _FAMILIAR
-        # At dusk the ground's faint pattern drowns in noise, unless much of it is plainly there.
-        is_clear = self.view.texture.median_level > _DUSK_LEVEL or is_familiar.mean() > _CLEAR_SHARE
-        has_sign = (is_familiar | self.view.under_cars).astype(np.float32)
-        gone = np.zeros_like(is_familiar)
-        for side in (_LARGE, _HALF) if is_clear else (_HALF,):
-            is_strange = self.correlations(side) < _STRANGE[side]
-            gone |= cells_under(is_strange & (square_maxima(has_sign, side) == 0), side)
-        doubtful = cells_under(self.correlations(_MEDIUM) < _DOUBTFUL, _MEDIUM)
-        # The squares overshoot a cover's edge, and fall short of its corners.
-        near = gone | (doubtful & grown(gone, _REACH))
-        return in_squares(
-            near & (self._likeness_around < _RESEMBLING) & ~self.view.under_cars, _SMALL
-        )
-
-    @cached_property
-    def ground_detail(self) -> Floats:
-        return self.reference.detail * self.view.ground
-
-    @cached_property
-    def _likeness_around(self) -> Floats:
-        """The correlation of each cell together with its neighbours."""
-        both, seen, usual = (cv2.blur(each, (_TINY, _TINY)) for each in self._products)
-        return np.asarray(both / np.sqrt(seen * usual + 1e-4), np.float32)
-
-    @cached_property
-    def _products(self) -> list[Floats]:
-        seen, usual = self.view.texture.pattern, self.reference.pattern
-        return [cell_means(each) for each in (seen * usual, seen * seen, usual * usual)]
-
-    @cached_property
-    def _compared(self) -> Floats:
-        return (~(self.view.dark | self.view.masked | self.left_out)).astype(np.float32)
-
-    @cached_property
-    def _weighted_products(self) -> list[Floats]:
-        weights = np.where(self.view.ground, 1, _SLOT_WEIGHT) * self._compared
-        # A new car, or a shadow's edge, drowns the pattern without hiding what lies around it.
-        most_detail = _USUAL_DETAIL_MARGIN * self.reference.detail + _NOISE_DETAIL
-        weights *= most_detail / np.maximum(self.view.texture.detail, most_detail)
-        return [(each * weights).astype(np.float32) for each in self._products]
-
-
-def _troubles(view: _View, usual: _Comparison | None, pixels: Pixels) -> _Troubles:
+def _troubles(frame: FrameCells, usual: ViewComparison | None, pixels: Pixels) -> _Troubles:
     """Where several mark a cell, the first names it best."""
-    flat = _flat(view, usual)
+    flat = _flat(frame, usual)
     troubles: _Troubles = [
-        ("damaged", _smeared(view) | (flat & _is_decoder_green(pixels, flat.shape))),
-        ("glare", flat & (view.texture.levels > _GLARE_LEVEL)),
-        ("blurred", _blurred(view, usual)),
-        ("covered", flat | (view.dark & ~view.masked & (not view.is_night))),
-        ("hazy", _hazy(view, usual)),
+        ("damaged", _smeared(frame) | (flat & _is_decoder_green(pixels, flat.shape))),
+        ("glare", flat & (frame.texture.levels > _GLARE_LEVEL)),
+        ("blurred", _blurred(frame, usual)),
+        ("covered", flat | (frame.dark & ~frame.masked & (not frame.is_night))),
+        ("hazy", _hazy(frame, usual)),
     ]
     if usual:
         explained = np.any([cells for _, cells in troubles], axis=0)
@@ -326,37 +158,45 @@ def _largest(troubles: _Troubles) -> PictureState:
     return troubles[np.bincount(firsts, minlength=1).argmax()][0]
 
 
-def _lacks_detail(view: _View, usual: _Comparison | None, side: int, least: float) -> Cells:
+def _lacks_detail(
+    frame: FrameCells, usual: ViewComparison | None, side: int, least: float
+) -> Cells:
     """Ground that is always smooth lacks nothing."""
-    detail = square_maxima(view.texture.detail, side)
-    lacking = (detail < least) & view.exceeds_slots(side)
+    detail = square_maxima(frame.texture.detail, side)
+    lacking = (detail < least) & frame.exceeds_slots(side)
     if usual:
         lacking &= detail < _SHARE_OF_USUAL_DETAIL * square_maxima(usual.ground_detail, side)
     return cells_under(lacking, side)
 
 
-def _flat(view: _View, usual: _Comparison | None) -> Cells:
-    flat = np.any([_lacks_detail(view, usual, *each) for each in _FLAT.items()], axis=0)
+def _flat(frame: FrameCells, usual: ViewComparison | None) -> Cells:
+    flat = np.any([_lacks_detail(frame, usual, *each) for each in _FLAT.items()], axis=0)
     if usual:
-        is_flat = square_maxima(view.texture.detail, _SMALL) < _FLAT_IF_UNFAMILIAR
-        is_unfamiliar = usual.correlations(_SMALL) < _DOUBTFUL
-        flat |= cells_under(is_flat & is_unfamiliar & view.exceeds_slots(_SMALL), _SMALL)
+        is_flat = square_maxima(frame.texture.detail, SMALL) < _FLAT_IF_UNFAMILIAR
+        is_unfamiliar = usual.correlations(SMALL) < DOUBTFUL
+        flat |= cells_under(is_flat & is_unfamiliar & frame.exceeds_slots(SMALL), SMALL)
     return np.asarray(flat)
 
 
-def _hazy(view: _View, usual: _Comparison | None) -> Cells:
+def _always_solid(frame: FrameCells, usual: ViewComparison) -> Cells:
+    """A privacy mask that the camera paints itself, in any colour. It is no trouble."""
+    is_solid = usual.is_always_blank & (frame.texture.detail < _SOLID)
+    return in_squares(is_solid, SMALL)
+
+
+def _hazy(frame: FrameCells, usual: ViewComparison | None) -> Cells:
     least = _HAZY_ALL_OVER
-    if usual and view.ground.any():
-        usual_detail = _near_top(usual.ground_detail[view.ground])
+    if usual and frame.ground.any():
+        usual_detail = _near_top(usual.ground_detail[frame.ground])
         least = min(least, _SHARE_OF_USUAL_DETAIL * usual_detail)
-    if not view.is_night and _near_top(view.texture.detail[~view.masked]) < least:
-        return np.ones_like(view.masked)
-    return _lacks_detail(view, usual, _HALF, _HAZY)
+    if not frame.is_night and _near_top(frame.texture.detail[~frame.masked]) < least:
+        return np.ones_like(frame.masked)
+    return _lacks_detail(frame, usual, HALF, _HAZY)
 
 
-def _blurred(view: _View, usual: _Comparison | None) -> Cells:
+def _blurred(frame: FrameCells, usual: ViewComparison | None) -> Cells:
     """A camera that is always soft is not out of focus."""
-    texture, softness = view.texture, min(usual.reference.sharpness, 1) if usual else 1
+    texture, softness = frame.texture, min(usual.reference.sharpness, 1) if usual else 1
 
     def where_under(finer: Floats, ratio: float, coarser: Floats, side: int) -> Cells:
         least = square_means((softness * ratio * coarser) ** 2, side)
@@ -365,19 +205,21 @@ def _blurred(view: _View, usual: _Comparison | None) -> Cells:
 
     (across, down), (far_across, far_down) = texture.steps(1), texture.steps(4)
     return (
-        where_under(texture.grain, _MIN_SHARPNESS, texture.detail, _LARGE)
-        | where_under(texture.detail, _MIN_DETAIL_TO_SHADING, texture.shading, _LARGE)
-        | where_under(across, _MIN_STEP_RATIO, far_across, _HALF)
-        | where_under(down, _MIN_STEP_RATIO, far_down, _HALF)
+        where_under(texture.grain, _MIN_SHARPNESS, texture.detail, LARGE)
+        | where_under(texture.detail, _MIN_DETAIL_TO_SHADING, texture.shading, LARGE)
+        | where_under(across, _MIN_STEP_RATIO, far_across, HALF)
+        | where_under(down, _MIN_STEP_RATIO, far_down, HALF)
     )
 
 
-def _smeared(view: _View) -> Cells:
+def _smeared(frame: FrameCells) -> Cells:
     """A decoder fills the rows that it lost with the last one that it had."""
-    steps, smeared = view.texture.steps(1), np.zeros_like(view.masked)
-    for side in (_SMALL, _LARGE):
-        across, down = (square_maxima(each, side) for each in steps)
-        smeared |= cells_under((down < _SMEARED * across) & view.exceeds_slots(side), side)
+    (across, down), smeared = frame.texture.steps(1), np.zeros_like(frame.masked)
+    has_stripes = (across > 2 * down + _FLAT[MEDIUM]).astype(np.float32)
+    for side in (SMALL, LARGE):
+        is_even = square_maxima(down, side) < _SMEARED * square_maxima(across, side)
+        is_striped = square_means(has_stripes, side) > 0.5  # more than a pole, or a mask's edge
+        smeared |= cells_under(is_even & is_striped & frame.exceeds_slots(side), side)
     return smeared
 
 
@@ -389,23 +231,4 @@ def _is_decoder_green(pixels: Pixels, shape: tuple[int, ...]) -> Cells:
 
 def _near_top(values: Floats) -> float:
     """The most, but for a caption or a lamp."""
-    return float(np.sort(values)[-1 - int(2 * _CAPTION_SHARE * values.size)])
-
-
-def _long_sides(xyxy: Floats, shape: tuple[int, ...]) -> Floats:
-    """In each cell, the long side in cells of a box that lies there, or 0."""
-    sides = np.zeros(shape, np.float32)
-    for left, top, right, bottom in (xyxy / CELL).round().clip(0).astype(int).tolist():
-        sides[top:bottom, left:right] = max(right - left, bottom - top)
-    return sides
-
-
-def _box_means(values: Floats, xyxy: Floats) -> Floats:
-    """Parts of a pixel count by their area. What lies outside the map is left out."""
-    height, width = values.shape
-    shares = []
-    for starts, ends, size in ((xyxy[:, 1], xyxy[:, 3], height), (xyxy[:, 0], xyxy[:, 2], width)):
-        edges = np.arange(size, dtype=np.float32)
-        lengths = (ends[:, None] - edges).clip(0, 1) - (starts[:, None] - edges).clip(0, 1)
-        shares.append(lengths / np.maximum(lengths.sum(axis=1, keepdims=True), 1e-6))
-    return np.asarray(((shares[0] @ values) * shares[1]).sum(axis=1), np.float32)
+    return float(np.sort(values)[-1 - int(2 * CAPTION_SHARE * values.size)])

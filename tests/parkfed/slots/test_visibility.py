@@ -178,3 +178,14 @@ def test_a_car_that_is_plainly_found_is_not_hidden(reference, rng):
 def test_a_frame_of_any_size_gets_an_answer_for_each_slot(any_reference, size_wh):
     slots = Detections.of([[0, 0, *size_wh], [-9, -9, -1, -1], [1, 1, 1, 1]])
     assert check_visibility(cv2.resize(full(), size_wh), slots, any_reference).hidden.shape == (3,)
+
+
+def test_a_grey_mask_that_the_camera_always_paints_hides_its_slots(tmp_path):
+    frames = [full(0), full(1), empty()]
+    for pixels in frames:
+        pixels[:, 320:] = 128
+    reference = ViewReference.learn(saved(tmp_path, frames[:2]))
+    visibility = check_visibility(frames[2], BOUNDS, reference)
+    assert visibility.picture_state == "ok"
+    assert visibility.hidden[RIGHT].all()
+    assert not visibility.hidden[LEFT].any()
