@@ -36,10 +36,10 @@ def serve_beside_the_server(fleet: FleetFolder) -> AbstractContextManager[str]:
 def serve_from_bundle(bundle: Bundle, changes: Sequence[str], stop: Event) -> None:
     """It takes the recipe and the roster from the server, and keeps the last while that is away."""
     bundle.protect()
-    link = ServerClient(bundle)
+    server = ServerClient(bundle)
 
     def fetch() -> OracleServerInfo:
-        server_info = link.ask(ORACLE_SERVER_INFO_PATH, OracleServerInfo)
+        server_info = server.ask(ORACLE_SERVER_INFO_PATH, OracleServerInfo)
         bundle.take_certificate(server_info.certificate)
         return server_info
 

@@ -114,7 +114,7 @@ class GuidedDeployment(LoopbackDeployment):
     def flower_process(self, name, program):
         for process in self.processes(name):
             with suppress(psutil.Error):
-                if process.cmdline()[:5] == flower_command(program):
+                if process.cmdline()[1:5] == flower_command(program)[1:]:
                     return process
         return None
 
