@@ -122,7 +122,7 @@ class OracleClient:
                 case grpc.StatusCode.UNAVAILABLE if _TLS_FAILURE.search(str(error.details())):
                     raise RefusedError(
                         f"The oracle at {self._address} and this camera do not trust each other's "
-                        "certificates. Check the clock, and that both have this fleet's latest keys."
+                        "certificates. Check the clock, and that both have this fleet's keys."
                     ) from error
                 case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise OracleAwayError(
