@@ -41,7 +41,7 @@ class CameraView(BaseModel, frozen=True, allow_inf_nan=False):
     car_size: Annotated[float, Field(gt=0)] | None = None
     """The side of a square as large as a typical car's box, as a share of the frame's long side."""
     teacher_is_blind: bool = False
-    """The oracle's detector found no vehicle at any turn or scale, as from straight above."""
+    """The oracle's detector misses most vehicles at any turn and scale, as from above."""
     tiles: Annotated[tuple[Window, ...], Field(max_length=MAX_TILES)] = ()
     """Where the oracle also looks closely, if `oracle.tiles` is `auto`."""
     min_score: Share = DEFAULT_MIN_SCORE

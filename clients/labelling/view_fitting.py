@@ -16,7 +16,7 @@ import numpy as np
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.tile_planning import CARS_ACROSS_A_TILE, plan_tiles, sides_of
 from parkfed.config.recipe import DEFAULT_IMAGE_SIZE, Recipe
-from parkfed.detections import Detections
+from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import evenly_spaced, read_size_wh, read_thumbnail
 from parkfed.slots.outlines import Slots
@@ -37,6 +37,9 @@ _ENOUGH_EVIDENCE, _AMPLE_EVIDENCE = 4, 30  # about as many cars that the teacher
 _SMALL_CAR = 1 / 20  # of the long side; one look at the whole frame misses the smaller ones
 _CLOSER_PROBES = 6
 
+_SURELY_TAKEN = 2  # log odds
+_MOST_MISSED, _FEWEST_TAKEN = 2 / 3, 6
+
 _MARGIN_IN_CARS = 1
 _FEWEST_PIXELS_A_CAR, _MOST_PIXELS_A_CAR = 40, 96  # in the student's input
 _MAX_INPUT_PIXELS = 3_000_000
@@ -50,12 +53,15 @@ def fit_view(
     frames = sorted(evenly_spaced(frames, FITTED_FRAMES), key=_detail_in, reverse=True)
     frame_wh = read_size_wh(frames[0])
     frames = [frame for frame in frames if read_size_wh(frame) == frame_wh]
-    prober = _Prober(frames[:_PROBED_FRAMES], frame_wh, _bounds_of(slots, frame_wh), store)
+    polygons = _outlines_in(slots, frame_wh)
+    prober = _Prober(frames[:_PROBED_FRAMES], frame_wh, _bounds_of(polygons, frame_wh), store)
 
     view = prober.find_way_of_looking(recipe)
     labels = [view.upright_boxes(store.labels(frame, view), frame_wh) for frame in frames]
     found = Detections.concatenate(labels)
-    is_blind = len(found.above(_LIKELY)) < len(frames) / 2
+    probed = dict(zip(prober.frames, labels, strict=False))
+    finds_none = len(found.above(_LIKELY)) < len(frames) / 2
+    is_blind = finds_none or _misses_most_cars(probed, polygons, view, store)
     if is_blind:  # a stray box or two say nothing of the way up, nor of scale
         view = with_given_settings(UNFITTED, recipe)
     min_score = DEFAULT_MIN_SCORE if is_blind else _threshold_for(found)
@@ -159,12 +165,32 @@ def _detail_in(frame: Path) -> float:
     return float(np.abs(cv2.Laplacian(grey, cv2.CV_32F)).mean())
 
 
-def _bounds_of(slots: Slots | None, frame_wh: tuple[int, int]) -> Detections:
+def _outlines_in(slots: Slots | None, frame_wh: tuple[int, int]) -> list[Floats]:
     with suppress(ParkfedError):  # slots that do not fit are reported where they are used
         if slots:
-            bounds = slots.bounds(frame_wh).clipped(frame_wh)
-            return bounds[bounds.areas > 0]
-    return Detections.of()
+            return list(slots.outlines_in(frame_wh).values())
+    return []
+
+
+def _bounds_of(polygons: Sequence[Floats], frame_wh: tuple[int, int]) -> Detections:
+    corners = [[*polygon.min(axis=0), *polygon.max(axis=0)] for polygon in polygons]
+    bounds = Detections.of(corners).clipped(frame_wh)
+    return bounds[bounds.areas > 0]
+
+
+def _misses_most_cars(
+    labels: Mapping[Path, Detections],
+    polygons: Sequence[Floats],
+    view: CameraView,
+    store: LabelStore,
+) -> bool:
+    """Whether the detector finds far fewer cars than the slot teacher does."""
+    cars = sum(len(boxes.above(_LIKELY)) for boxes in labels.values())
+    if not store.has_slot_teacher or cars >= (1 - _MOST_MISSED) * len(polygons) * len(labels):
+        return False
+    answers = [store.slot_answers(frame, polygons, view) for frame in labels]
+    taken = sum(np.count_nonzero(each.logits > _SURELY_TAKEN) for each in answers)
+    return bool(taken >= _FEWEST_TAKEN and cars < (1 - _MOST_MISSED) * taken)
 
 
 def _evidence_in(

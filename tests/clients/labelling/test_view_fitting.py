@@ -4,7 +4,7 @@ import pytest
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.view_fitting import fit_view
 from parkfed.config.loading import changed
-from parkfed.config.recipe import Recipe
+from parkfed.config.recipe import Recipe, RenderedConfig
 from parkfed.detections import Detections
 from parkfed.media.frames import read_frame
 from parkfed.protocol.oracle.client import connect
@@ -12,7 +12,7 @@ from parkfed.simulations.datasets.rendered import RenderedCarPark
 from parkfed.view import WHOLE_PICTURE, CameraView
 from tests.clients.labelling.painted_cars import paint, rows_of_cars, save, served, slots_under
 
-RECIPE = Recipe.model_validate({"oracle": {"runtime": "torch"}})
+RECIPE = Recipe.model_validate({"oracle": {"runtime": "torch", "slot_teacher": None}})
 SIZE_WH = (800, 600)
 NEAR, FAR = rows_of_cars(100, 5, 3), rows_of_cars(16, 30, 10)
 
@@ -124,3 +124,16 @@ def test_the_default_teacher_tells_which_way_is_up(tiny, tmp_path, turns):
     with connect(tiny) as oracle:
         view = fit_view(frames, None, LabelStore(tmp_path, oracle), tiny)
     assert (view.quarter_turns, view.teacher_is_blind) == (turns, False)
+
+
+def test_the_slot_teacher_shows_that_the_detector_is_blind_from_above(tiny, tmp_path):
+    car_park = RenderedCarPark(
+        RenderedConfig(cameras=1, extra_cameras=["overhead"], train_frames=4, test_frames=1)
+    )
+    with connect(tiny) as oracle:
+        store = LabelStore(tmp_path, oracle)
+        views = [
+            fit_view(split.train, car_park.truth(name).slots, store, tiny)
+            for name, split in car_park.cameras.items()
+        ]
+    assert [view.teacher_is_blind for view in views] == [False, True]
