@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -17,7 +18,7 @@ from parkfed.media.anamorphic import has_same_shape, in_shape_of
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.picture_states import PictureState
 from parkfed.slots.classifier import SlotClassifier, cut_slots
-from parkfed.slots.matching import match_boxes_to_slots
+from parkfed.slots.matching import match_boxes_to_slots, mended_boxes
 from parkfed.slots.outlines import Slots, UncertainScaleError
 from parkfed.slots.scale import hold_the_cars, settle_scale
 from parkfed.slots.states import fused_log_odds
@@ -107,10 +108,9 @@ class FrameAnalyser:
             weakest = min(min_score, MIN_SCORE) if self.slots else min_score
             found = self.predictor.detect(pixels, weakest)
         frame_wh = size_wh_of(pixels)
-        boxes = found.above(min_score)
 
         slots, error = self._placed_slots(
-            given_wh, frame_wh, lambda: found.above(self.config.min_score)
+            given_wh, frame_wh, partial(found.above, self.config.min_score)
         )
         is_inside = _lie_inside(slots, frame_wh)
         fault = None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
@@ -121,10 +121,11 @@ class FrameAnalyser:
         confidence: dict[str, float] = {}
         if slots and len(bounds) and is_answered:
             is_seen = is_inside & ~visibility.hidden
-            log_odds = self._log_odds(slots, found.above(MIN_SCORE), pixels, is_seen)[is_seen]
+            log_odds, found = self._judged(slots, found, pixels, is_seen)
             seen = list(compress(slots.outlines, is_seen))
             states |= zip(seen, (log_odds > 0).tolist(), strict=True)
             confidence |= zip(seen, expit(np.abs(log_odds), dtype=float).tolist(), strict=True)
+        boxes = found.above(min_score)
         return FrameResult(
             boxes.scaled(*np.divide(given_wh, frame_wh)),
             labels=[names[index] for index in boxes.class_ids] if len(names) > 1 else None,
@@ -173,17 +174,18 @@ class FrameAnalyser:
                 log.warning("The slots of such frames are unknown. %s", error)
             return None, error
 
-    def _log_odds(
-        self, slots: Slots, boxes: Detections, pixels: Pixels, is_seen: NDArray[np.bool_]
-    ) -> Floats:
-        frame_wh, by_pixels = size_wh_of(pixels), None
-        if self.classifier:
-            outlines = slots.outlines_in(frame_wh).values()
-            by_pixels = self.classifier.logits(
-                cut_slots(pixels, outlines, self.predictor.card.view)
-            )
-        by_boxes = match_boxes_to_slots(boxes, slots.layout(frame_wh)).log_odds
-        return fused_log_odds(by_boxes, by_pixels, is_seen)
+    def _judged(
+        self, slots: Slots, found: Detections, pixels: Pixels, is_seen: NDArray[np.bool_]
+    ) -> tuple[Floats, Detections]:
+        """The log-odds that each seen slot is taken, and the boxes in the light of that."""
+        frame_wh, boxes = size_wh_of(pixels), found.above(MIN_SCORE)
+        matches = match_boxes_to_slots(boxes, slots.layout(frame_wh))
+        if not self.classifier:
+            return fused_log_odds(matches.log_odds, None, is_seen)[is_seen], found
+        crops = cut_slots(pixels, slots.outlines_in(frame_wh).values(), self.predictor.card.view)
+        log_odds = fused_log_odds(matches.log_odds, self.classifier.logits(crops), is_seen)
+        mended = mended_boxes(boxes, matches, expit(log_odds) * is_seen).clipped(frame_wh)
+        return log_odds[is_seen], Detections.concatenate([mended, found[found.scores < MIN_SCORE]])
 
 
 def _lie_inside(slots: Slots | None, frame_wh: tuple[int, int]) -> NDArray[np.bool_]:

@@ -5,13 +5,14 @@ shows where the oracle missed a car.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.special import expit
 
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.slot_labels import combined_log_odds
@@ -20,15 +21,14 @@ from parkfed.detections import Detections, Floats, shared_area
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import read_frame, read_size_wh
 from parkfed.slots.fitting import fit_slots
-from parkfed.slots.matching import SlotMatches, match_boxes_to_slots
+from parkfed.slots.matching import match_boxes_to_slots, mended_boxes
 from parkfed.slots.outlines import Slots, UncertainScaleError
 from parkfed.slots.places import parking_places
 from parkfed.slots.scale import settle_scale
 from parkfed.slots.visibility import check_visibility
 from parkfed.view import CameraView
 
-_SURELY_TAKEN = 1  # log-odds
-_SAME_CAR_IOU = 0.5
+_SURE = 1  # log-odds
 _GROUND_SHARE = 0.15  # outlines on bare ground, for each slot
 _GROUND_TRIES = 20  # for each of them
 _GROUND_REACH = 2.5  # in the slot's own sizes
@@ -52,7 +52,7 @@ class SlotTargets(BaseModel):
 
     def sure_states(self) -> dict[str, bool]:
         pairs = zip(self.names, self.log_odds, strict=False)
-        return {name: odds > 0 for name, odds in pairs if abs(odds) > _SURELY_TAKEN}
+        return {name: odds > 0 for name, odds in pairs if abs(odds) > _SURE}
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ def make_targets(
     targets, names = Targets(dict(sure), {}), list(known.outlines)
     for frame, matched, odds, seen in zip(frames, matches, log_odds, is_seen, strict=True):
         if drawn and store.has_slot_teacher:
-            taken = np.flatnonzero(seen & (odds > _SURELY_TAKEN)).tolist()
-            targets.boxes[frame] = _with_missed_cars(sure[frame], labels[frame], matched, taken)
+            mended = mended_boxes(labels[frame], matched, expit(odds) * seen).clipped(frame_wh)
+            targets.boxes[frame] = mended.above(view.min_score)
         shown = np.flatnonzero(seen)
         ground = _on_bare_ground(known, frame_wh, labels[frame]) if seen.all() else []
         ground_odds = np.full(len(ground), _GROUND_LOG_ODDS, np.float32)
@@ -135,24 +135,6 @@ def _is_seen(frame: Path, bounds: Detections, cars: Detections) -> list[bool]:
     visibility = check_visibility(pixels, bounds, None, cars)
     is_inside = Detections.of([0, 0, *pixels.shape[1::-1]]).holds(bounds.centres_xy)[0]
     return list(is_inside & ~visibility.hidden & visibility.is_usable)
-
-
-def _with_missed_cars(
-    sure: Detections, boxes: Detections, matches: SlotMatches, taken: Sequence[int]
-) -> Detections:
-    """A taken slot with no sure box gets its weak one if that fits, and else its usual one."""
-    matched = dict(zip(matches.slots.tolist(), matches.cars.tolist(), strict=True))
-    kept = sure
-    for slot in taken:
-        car = matches.usual_boxes[slot : slot + 1]
-        if (index := matched.get(slot)) is not None:
-            own = boxes[index : index + 1]
-            if own.scores[0] >= sure.scores.min(initial=np.inf):
-                continue
-            car = own if own.iou(car)[0, 0] > _SAME_CAR_IOU else car
-        if car.iou(kept).max(initial=0) < _SAME_CAR_IOU:
-            kept = Detections.concatenate([kept, replace(car, scores=np.ones(1, np.float32))])
-    return kept
 
 
 def _on_bare_ground(slots: Slots, frame_wh: tuple[int, int], boxes: Detections) -> list[Floats]:

@@ -20,7 +20,7 @@ from parkfed.student.split import SplitStudent
 _MAX_CROPS = 8000
 _SHARPNESS = 1.5  # labels of middling log-odds are nearly always right
 _STORED_SIDE = 44  # with room to shift and zoom
-_BATCH_SIZE = 96
+_BATCH_SIZE = 64
 _SHIFT = 0.1  # of half the crop, either way
 _ZOOM = 0.2  # as a natural logarithm, either way
 _DEGREES = 10

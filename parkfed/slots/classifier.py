@@ -5,6 +5,7 @@ It runs in NumPy, so that it goes with a detector in any runtime. `student.slot_
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -45,7 +46,7 @@ class SlotClassifier:
     def logits(self, crops: Crops) -> Floats:
         """Above 0 for a slot that is more likely taken."""
         features = np.log(crops + np.float32(DARK_LEVEL))
-        features -= features.mean(axis=(1, 2), keepdims=True)
+        features -= np.einsum("nyxc->nc", features)[:, None, None] / CROP_SIDE**2
         for index, (_, stride) in enumerate(LAYERS):
             kernel, bias = self.weights[f"{index}.weight"], self.weights[f"{index}.bias"]
             features = np.maximum(_convolve(features, kernel, stride) + bias, 0)
@@ -66,27 +67,36 @@ def cut_slots(
     pixels: Pixels, outlines: Iterable[Floats], view: CameraView, side: int = CROP_SIDE
 ) -> Crops:
     """Each outline warped to an upright square, mid-crop. A larger `side` adds margin."""
-    square = (side + SLOT_SIDE * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])) / 2
     pyramid, crops = [view.upright_pixels(pixels)], []
     for outline in outlines:
-        corners = four_corners(view.upright_points(outline, size_wh_of(pixels)))
-        # A warp skips pixels, so it reads from a copy in which the slot is small already.
-        length = np.sqrt(max(cv2.contourArea(corners), 1))
-        level = max(0, round(np.log2(length / SLOT_SIDE) - 0.25))
+        upright = view.upright_points(outline, size_wh_of(pixels))
+        level, to_frame = _warp_for(upright.tobytes(), side)
         while len(pyramid) <= level:
             pyramid.append(np.asarray(cv2.pyrDown(pyramid[-1]), np.uint8))
-        # Affine, since a perspective map can send the margin past its horizon.
-        to_frame = np.linalg.lstsq(np.c_[square, np.ones(4)], corners / 2**level)[0].T
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        crops.append(
-            cv2.warpAffine(
-                pyramid[level], to_frame, (side, side), None, flags, cv2.BORDER_REPLICATE
-            )
-        )
+        flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        crops.append(cv2.warpAffine(pyramid[level], to_frame, (side, side), None, flags, border))
     return np.array(crops, np.uint8).reshape(-1, side, side, 3)
 
 
+@lru_cache(maxsize=4096)
+def _warp_for(outline: bytes, side: int) -> tuple[int, NDArray[np.float64]]:
+    """How often to halve the frame, as a warp skips pixels, and the map from the crop into that.
+
+    It is affine, since a perspective map can send the margin past its horizon.
+    """
+    corners = four_corners(np.frombuffer(outline, np.float32).reshape(-1, 2))
+    length = np.sqrt(max(cv2.contourArea(corners), 1))
+    level = max(0, round(np.log2(length / SLOT_SIDE) - 0.25))
+    square = (side + SLOT_SIDE * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])) / 2
+    return level, np.linalg.lstsq(np.c_[square, np.ones(4)], corners / 2**level)[0].T
+
+
 def _convolve(features: Floats, kernel: Floats, stride: int) -> Floats:
-    padded = np.pad(features, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    windows = sliding_window_view(padded, (3, 3), axis=(1, 2))[:, ::stride, ::stride]
-    return np.tensordot(windows.transpose(0, 1, 2, 4, 5, 3), kernel.transpose(2, 3, 1, 0), 3)
+    count, side, _, channels = features.shape
+    padded = np.zeros((count, side + 2, side + 2, channels), np.float32)
+    padded[:, 1:-1, 1:-1] = features
+    # A window's three pixels in a row lie side by side in memory, so they are copied as one.
+    rows = padded.reshape(count, side + 2, -1)
+    windows = sliding_window_view(rows, (3, 3 * channels), axis=(1, 2))
+    patches = windows[:, ::stride, :: stride * channels]
+    return np.tensordot(patches, kernel.transpose(2, 3, 1, 0).reshape(3, 3 * channels, -1), 2)

@@ -1,4 +1,4 @@
-"""What a frame's boxes say about each slot. It needs no other frame."""
+"""What a frame's boxes say about its slots, and its slots about its boxes."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,9 @@ _WITHIN = 0.9  # a weak box that lies this far within a sure one is a part of th
 _COVERED = 0.8  # the share of a slot that a vehicle across several must cover
 _FILLED = 0.6  # the share of its box that those slots must make up
 _APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
+_OWN_IOU = 0.35  # a box that fits less is a part of the slot's car, or another's
+_SLOT_EVIDENCE = 0.8  # the score of a box that rests on a surely taken slot alone
+_PULL = 0.6  # how far a box with no score moves to the usual one
 _EVEN_ODDS = 0.03  # the strength at which a slot is as often taken as free
 _NO_BOX = 0.005  # added to every strength, since finding no car says little
 
@@ -66,6 +69,29 @@ def match_boxes_to_slots(boxes: Detections, layout: Layout) -> SlotMatches:
     strengths[slots] = scores[cars] * np.interp(iou[cars, slots], [_NO_FIT, _FULL_FIT], [0, 1])
     strengths[_straddled(sure, their_slots, layout.bounds)] = 1
     return SlotMatches(cars, slots, strengths, usual)
+
+
+def mended_boxes(boxes: Detections, matches: SlotMatches, taken: Floats) -> Detections:
+    """The boxes, best first, with what is known of the slots: `taken` is each one's chance.
+
+    The box in a taken slot gets surer, and a weak one moves towards where that slot's cars stand.
+    A taken slot with no box gets that usual one.
+    """
+    usual, gains = matches.usual_boxes, np.where(taken > 0.5, _SLOT_EVIDENCE * taken, 0)
+    fits = boxes[matches.cars].iou(usual[matches.slots]).diagonal() > _OWN_IOU
+    kept = fits & (gains[matches.slots] > 0)
+    cars, slots = matches.cars[kept], matches.slots[kept]
+    xyxy, scores, doubt = boxes.xyxy.copy(), boxes.scores.copy(), 1 - boxes.scores[cars]
+    xyxy[cars] += (_PULL * doubt)[:, None] * (usual.xyxy[slots] - xyxy[cars])
+    scores[cars] += doubt * gains[slots]
+    known = Detections(xyxy, scores, boxes.class_ids)
+
+    is_under_a_car = shared_area(usual, known.above(0.5)).max(axis=1, initial=0) > _COVERED
+    is_missed = (gains > 0) & ~is_under_a_car
+    is_missed[slots] = False
+    commonest_class = np.bincount(boxes.class_ids[cars], minlength=1).argmax()
+    missed = Detections.of(usual.xyxy[is_missed], gains[is_missed], commonest_class)
+    return Detections.concatenate([known, missed]).best_first()
 
 
 def _nearness(boxes: Detections, centres_xy: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.view_fitting import with_given_settings
 from parkfed.clients.watching.alignment import remember_view
 from parkfed.config.recipe import Recipe
-from parkfed.detections import Detections
+from parkfed.detections import MIN_SCORE, Detections
 from parkfed.hardware import choose_device
 from parkfed.media.frames import (
     UnreadableFrameError,
@@ -61,10 +62,12 @@ class Evaluator:
     ) -> CameraResult:
         """Score a camera, and write its slots and its picture."""
         recipe, reference = self.setup.recipe, self._reference(camera)
-        occupancy, problem = (
-            self._score_slots(camera, final[camera], run),
-            final[camera].report.problem,
-        )
+        analyser, problem = self._analyser(camera, final[camera], run), final[camera].report.problem
+        dataset, occupancy = self.setup.dataset, None
+        if analyser.slots and recipe.scoring.occupancy:
+            occupancy = score_occupancy(
+                copy(analyser), dataset.truth(camera), dataset.cameras[camera].test
+            )
         if not reference.answers:
             return CameraResult(problem=problem, occupancy=occupancy)
 
@@ -91,6 +94,7 @@ class Evaluator:
             problem=problem,
             test_frames=len(reference.answers),
             student=scores[camera],
+            with_slots=self._score_mended(analyser, found[camera], reference),
             oracle=oracle_scores,
             occupancy=occupancy,
             by_round=[scores[index] for index in range(len(by_round))],
@@ -118,22 +122,19 @@ class Evaluator:
             return scoring.reference_from_oracle(setup.dataset, camera, store, view, setup.recipe)
         return scoring.reference_from_truth(setup.dataset, camera)
 
-    def _score_slots(self, camera: str, student: Student, run: RunFolder) -> Occupancy | None:
+    def _analyser(self, camera: str, student: Student, run: RunFolder) -> FrameAnalyser:
         """Also writes what `predict` needs of the camera's frames: its slots and its usual view."""
         recipe, dataset, report = self.setup.recipe, self.setup.dataset, student.report
         truth, split = dataset.truth(camera), dataset.cameras[camera]
         if usual := ViewReference.learn(split.train):
             usual.write(run.view_reference_file(camera))
-        if not truth.slots:
-            return None
-        cars = {name: np.array(box, np.float32) for name, box in report.cars.items()}
-        slots = replace(truth.slots, cars={**truth.slots.cars, **cars})
-        write_slots(file := run.slots_file(camera), slots)
-        remember_view(read_slots(file), split.train, run.views(camera))
-        if not recipe.scoring.occupancy:
-            return None
+        if slots := truth.slots:
+            cars = {name: np.array(box, np.float32) for name, box in report.cars.items()}
+            slots = replace(slots, cars={**slots.cars, **cars})
+            write_slots(file := run.slots_file(camera), slots)
+            remember_view(read_slots(file), split.train, run.views(camera))
         networks = self.base.with_weights(student.weights)
-        analyser = FrameAnalyser(
+        return FrameAnalyser(
             networks.predictor(self._card(camera).view),
             recipe.student,
             slots,
@@ -141,7 +142,17 @@ class Evaluator:
             reference=usual,
             problem=report.problem,
         )
-        return score_occupancy(analyser, truth, split.test)
+
+    def _score_mended(
+        self, analyser: FrameAnalyser, found: Mapping[Path, Detections], reference: ReferenceBoxes
+    ) -> Scores | None:
+        if not (analyser.slots and analyser.classifier):
+            return None
+        mended = {
+            frame: analyser.look(read_frame(frame), MIN_SCORE, found=boxes).boxes
+            for frame, boxes in found.items()
+        }
+        return reference.score(mended, self.setup.recipe.student.min_score)
 
     def _oracle_on(
         self, camera: str, reference: ReferenceBoxes

@@ -22,6 +22,9 @@ class CameraResult(BaseModel):
     agreement: Scores | None = None
     """With the oracle, for a camera without the human boxes that the others are scored on."""
     student: Scores | None = None
+    """Of its detector alone."""
+    with_slots: Scores | None = None
+    """Of the boxes as `predict` gives them, mended by the slots' states."""
     oracle: Scores | None = None
     """One pass of the teacher, at its own default size."""
     occupancy: Occupancy | None = None
@@ -52,6 +55,11 @@ class Summary(BaseModel):
     def student(self) -> Scores | None:
         """The mean over the cameras."""
         return mean_scores(result.student for result in self.cameras.values())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def with_slots(self) -> Scores | None:
+        return mean_scores(result.with_slots for result in self.cameras.values())
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -4,7 +4,7 @@ from rich.console import Group
 
 from parkfed.config.recipe import Recipe
 from parkfed.metrics import Scores
-from parkfed.simulations.scoring.summary import Summary
+from parkfed.simulations.scoring.summary import CameraResult, Summary
 from parkfed.tables import figure, plain_table
 
 METRIC_TITLES = {
@@ -32,12 +32,14 @@ def camera_rows(summary: Summary) -> list[list[str]]:
         return [camera, model, *(figure(getattr(scores, name, None)) for name in METRIC_TITLES)]
 
     rows = []
-    results = [(name, result.oracle, result.student) for name, result in summary.cameras.items()]
-    for name, oracle, student in [*results, ("mean", summary.oracle, summary.student)]:
-        rows += [row(name, "oracle", oracle)] if oracle else []
-        rows.append(row("" if oracle else name, "student", student))
-        if name in summary.cameras and (agreement := summary.cameras[name].agreement):
-            rows[-1] = row(name, "student, against the oracle", agreement)
+    mean = CameraResult(
+        student=summary.student, oracle=summary.oracle, with_slots=summary.with_slots
+    )
+    for name, each in [*summary.cameras.items(), ("mean", mean)]:
+        models = {"oracle": each.oracle, "student": each.student, "with slots": each.with_slots}
+        models["student, against the oracle"] = each.agreement
+        scored = {model: scores for model, scores in models.items() if scores} or {"student": None}
+        rows += [row("" if n else name, *pair) for n, pair in enumerate(scored.items())]
     return rows
 
 
