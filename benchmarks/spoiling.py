@@ -102,7 +102,7 @@ def _shadows(pixels: Pixels, rng: Generator) -> Pixels:
     """Of trees in a low sun, over half of the ground."""
     size_wh = size_wh_of(pixels)
     leaves = _clouds(size_wh, 6, rng) + 0.5 * _clouds(size_wh, 60, rng)
-    return (pixels * (0.35 + 0.65 * (8 * (leaves - 0.7)).clip(0, 1))).astype(np.uint8)
+    return np.asarray(pixels * (0.35 + 0.65 * (8 * (leaves - 0.7)).clip(0, 1)), np.uint8)
 
 
 def _lamp_lit(pixels: Pixels, rng: Generator) -> Pixels:
@@ -146,8 +146,8 @@ def _leaves(size_wh: tuple[int, int], rng: Generator) -> Map:
 
 def _web(size_wh: tuple[int, int], rng: Generator) -> Map:
     web, height = np.zeros(size_wh[::-1], np.float32), size_wh[1]
-    for ends in (rng.uniform(-0.2, 1.2, (40, 2, 2)) * size_wh).astype(int).tolist():
-        cv2.line(web, *ends, 0.8, height // 60)
+    for start, end in (rng.uniform(-0.2, 1.2, (40, 2, 2)) * size_wh).astype(int).tolist():
+        cv2.line(web, start, end, 0.8, height // 60)
     return np.asarray(cv2.blur(web, (height // 60, height // 60)), np.float32)
 
 
@@ -162,7 +162,7 @@ def _refracted(pixels: Pixels, rng: Generator) -> Map:
     size_wh = size_wh_of(pixels)
     places_xy = np.dstack(np.meshgrid(*map(np.arange, size_wh))).astype(np.float32)
     places_xy += (_clouds(size_wh, 12, rng, channels=2) - 0.5) * size_wh[1] / 5
-    bent = cv2.remap(_blur(pixels, 0.004), *cv2.split(places_xy), cv2.INTER_LINEAR)
+    bent = cv2.remap(_blur(pixels, 0.004), places_xy, None, cv2.INTER_LINEAR)
     return np.asarray(bent, np.float32)
 
 

@@ -57,7 +57,7 @@ class FrameCells:
     @cached_property
     def ground(self) -> Cells:
         """The lit cells in which no slot's car stands."""
-        return (self._slot_sizes == 0) & ~self.dark & ~self.masked
+        return np.asarray((self._slot_sizes == 0) & ~self.dark & ~self.masked)
 
     @cached_property
     def under_cars(self) -> Cells:
@@ -77,8 +77,8 @@ class FrameCells:
 
     def slots_under(self, cells: Cells, fringe: Cells | np.bool_ = np.False_) -> NDArray[np.bool_]:
         # The cell at a cover's edge has that edge for detail, and is half hidden on average.
-        shares = np.mean([cells | fringe, grown(cells) | fringe], axis=0, dtype=np.float32)
-        return _box_means(shares, self.xyxy / CELL) > _MAX_HIDDEN_SHARE
+        shares = np.where(cells | fringe, 1, 0.5 * grown(cells)).astype(np.float32)
+        return _box_means(shares, self.xyxy / np.float32(CELL)) > _MAX_HIDDEN_SHARE
 
     def unlit_slots(self) -> NDArray[np.bool_]:
         if self.is_night:
@@ -90,13 +90,13 @@ class FrameCells:
 
     @cached_property
     def _zeros(self) -> Floats:
-        return (self.texture.grey == 0).astype(np.float32)
+        return np.asarray(self.texture.grey == 0, np.float32)
 
     @cached_property
     def _slot_sizes(self) -> Floats:
         sizes_wh = self.xyxy[:, 2:] - self.xyxy[:, :2]
         margins = _SLOT_MARGIN * np.hstack([-sizes_wh, sizes_wh])
-        return _long_sides(self.xyxy + margins, self.masked.shape)
+        return _long_sides((self.xyxy + margins).astype(np.float32), self.masked.shape)
 
 
 def _long_sides(xyxy: Floats, shape: tuple[int, ...]) -> Floats:

@@ -127,6 +127,13 @@ def grown(cells: Cells, by: int = 1) -> Cells:
     return np.asarray(cv2.dilate(cells.astype(np.uint8), _square(2 * by + 1)) > 0)
 
 
+def spread(cells: Cells, into: Cells, steps: int) -> Cells:
+    """With the cells of `into` that are joined to them, up to that many steps away."""
+    for _ in range(steps):
+        cells = cells | (grown(cells) & into)
+    return cells
+
+
 def in_squares(cells: Cells, side: int) -> Cells:
     """Those of the marked cells that lie in a wholly marked square."""
     return cells_under(square_maxima((~cells).astype(np.float32), side) == 0, side)

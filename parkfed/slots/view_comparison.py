@@ -28,6 +28,7 @@ from parkfed.slots.view_reference import ViewReference
 # Correlations with the usual pattern. Unrelated ones give about 0, and a clear day about 0.5.
 _STRANGE = {LARGE: 0.04, HALF: 0.05}
 _STRANGE_ALL_OVER = 0.06
+_UNPROVEN = 0.08
 DOUBTFUL = 0.1
 _RESEMBLING = 0.2
 _FAMILIAR = 0.4
@@ -37,6 +38,7 @@ _MIN_PATTERN = 0.01  # nothing is expected of ground that has less
 _BLANK_PATTERN = 0.001
 
 _MIN_COMPARED = 0.75  # of a square
+_MOST_CARS = 0.3  # of a square that counts as hidden
 _DUSK_LEVEL = 55
 _CLEAR_SHARE = 0.25  # of the cells, which are familiar
 _REACH = 3  # cells
@@ -92,16 +94,25 @@ class ViewComparison:
         is_clear = (
             self.frame.texture.median_level > _DUSK_LEVEL or is_familiar.mean() > _CLEAR_SHARE
         )
-        has_sign = (is_familiar | self.frame.under_cars).astype(np.float32)
+        familiar, cars = (each.astype(np.float32) for each in (is_familiar, self.frame.under_cars))
         gone = np.zeros_like(is_familiar)
         for side in (LARGE, HALF) if is_clear else (HALF,):
             is_strange = self.correlations(side) < _STRANGE[side]
-            gone |= cells_under(is_strange & (square_maxima(has_sign, side) == 0), side)
+            is_seen = (square_maxima(familiar, side) > 0) | (square_means(cars, side) > _MOST_CARS)
+            gone |= cells_under(is_strange & ~is_seen, side)
         doubtful = cells_under(self.correlations(MEDIUM) < DOUBTFUL, MEDIUM)
         # The squares overshoot a cover's edge, and fall short of its corners.
         near = gone | (doubtful & grown(gone, _REACH))
         return in_squares(
             near & (self._likeness_around < _RESEMBLING) & ~self.frame.under_cars, SMALL
+        )
+
+    @cached_property
+    def unproven(self) -> Cells:
+        """The cells with no sign of being seen, which is no fault in a sound picture."""
+        is_expected = self._products[2] > _MIN_PATTERN
+        return np.asarray(
+            is_expected & (self._likeness_around < _UNPROVEN) & ~self.frame.under_cars
         )
 
     @property

@@ -113,7 +113,7 @@ class ViewReference:
     def moved_by(self, motion: Floats) -> Self:
         """Nothing is expected of the part that has come into view."""
         to_cells = np.diag([1 / CELL, 1 / CELL, 1])
-        in_cells = to_cells @ motion @ np.linalg.inv(to_cells)
+        in_cells = np.asarray(to_cells @ motion @ np.linalg.inv(to_cells), np.float32)
         return replace(
             self, pattern=moved(self.pattern, motion), detail=moved(self.detail, in_cells)
         )
@@ -130,7 +130,7 @@ class ViewReference:
 
     def write(self, path: Path) -> None:
         tensors = {
-            "size_wh": np.array(self.size_wh, np.int32),
+            "size_wh": np.array(self.size_wh, np.float32),
             "pattern": self.pattern,
             "detail": self.detail,
             "sharpness": np.array([self.sharpness], np.float32),
@@ -143,7 +143,7 @@ class ViewReference:
         try:
             note = _Note.model_validate_json(text)
             check_format_version(note.format_version, FORMAT_VERSION, path)
-            (width, height), sharpness = tensors["size_wh"].tolist(), tensors["sharpness"].item()
+            (width, height), sharpness = map(int, tensors["size_wh"]), tensors["sharpness"].item()
             return cls((width, height), tensors["pattern"], tensors["detail"], sharpness)
         except (ValidationError, KeyError) as error:
             raise ParkfedError(f"{path} is not a camera's usual view. Train again.") from error

@@ -28,6 +28,7 @@ from parkfed.slots.texture import (
     grown,
     in_squares,
     small_size_wh,
+    spread,
     square_maxima,
     square_means,
 )
@@ -49,7 +50,7 @@ _MIN_STEP_RATIO = 0.32  # over one pixel and over four, for a blur in one direct
 _SMEARED = 0.1  # contrast down the frame, as a share of that across it
 
 _SURE_SCORE = 0.6  # where a student finds a car so surely, nothing is in the way
-_FRINGE = 4  # cells
+_FRINGE, _UNPROVEN_FRINGE = 4, 6  # cells
 _GROUND_SPREAD = 30  # levels
 _ALIKE = 0.5  # of the way from a cover's colour to that of the rest
 
@@ -96,6 +97,8 @@ def check_visibility(
     spoiled = ~in_squares(~np.any([cells for _, cells in troubles], axis=0), TINY) & ~frame.masked
     covers = np.any([cells for state, cells in troubles if state not in _MANY_COLOURED], axis=0)
     fringe = _fringe(covers & spoiled, ~spoiled, pixels) & ~frame.under_cars
+    if usual and spoiled.any():
+        fringe |= _unproven_fringe(spoiled, usual, _largest(troubles))
     is_spoiled, is_unlit = frame.slots_under(spoiled, fringe), frame.unlit_slots()
     hidden = is_spoiled | is_unlit | frame.masked_slots()
     if usual:
@@ -142,9 +145,15 @@ def _fringe(cover: Cells, clear: Cells, pixels: Pixels) -> Cells:
     # A cover in the colour of the ground gets no fringe.
     distinctness = np.linalg.norm(nearby - np.median(colours[clear], axis=0), axis=2)
     is_alike = np.linalg.norm(colours - nearby, axis=2) < _ALIKE * (distinctness - _GROUND_SPREAD)
-    for _ in range(_FRINGE):
-        cover = cover | (grown(cover) & is_alike)
-    return cover & clear
+    return spread(cover, is_alike, _FRINGE) & clear
+
+
+def _unproven_fringe(spoiled: Cells, usual: ViewComparison, state: PictureState) -> Cells:
+    """Beside a spoiled part, a cell must show that it is seen."""
+    unproven = usual.unproven.copy()
+    if state == "damaged":  # the rows before the first lost one came whole
+        unproven[: spoiled.any(axis=1).argmax()] = False
+    return spread(spoiled, unproven, _UNPROVEN_FRINGE)
 
 
 def _cell_colours(pixels: Pixels, shape: tuple[int, ...]) -> Floats:

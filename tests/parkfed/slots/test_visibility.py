@@ -189,3 +189,10 @@ def test_a_grey_mask_that_the_camera_always_paints_hides_its_slots(tmp_path):
     assert visibility.picture_state == "ok"
     assert visibility.hidden[RIGHT].all()
     assert not visibility.hidden[LEFT].any()
+
+
+def test_no_strip_beside_a_spoiled_part_is_taken_for_ground(reference, rng):
+    pixels, _ = spoil(full(1), FILLS["sacking"], right_half, rng)
+    pixels[:, 320:570] = (150, 110, 70)
+    at_the_edge = Detections.of([[580, 200, 630, 250]])
+    assert verdict(pixels, reference, at_the_edge) == ("covered", 1)
