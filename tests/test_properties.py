@@ -17,6 +17,7 @@ from parkfed.media.frames import fit_within, read_frame
 from parkfed.storage.user_files import Record, read_table
 from parkfed.storage.yaml_files import dump_yaml, parse_yaml
 from parkfed.student.predictor import decode_rows
+from parkfed.student.spec import StudentCard
 
 XYWH = st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2)
 TEXT = st.text(st.characters(exclude_categories=["C"]))
@@ -77,7 +78,8 @@ def test_a_flip_twice_changes_nothing(boxes):
 def test_a_box_comes_back_from_the_student_s_input_to_its_frame(percents, frame_wh, size):
     x, y, w, h = np.divide(percents, 100)
     cxcywh = np.multiply([x + w / 2, y + h / 2, w, h], fit_within(frame_wh, size) * 2)
-    found = decode_rows(np.float32([[*cxcywh, 0.9]]).T, frame_wh, size)
+    card = StudentCard(class_names=["vehicle"], image_size=size, stride=32)
+    found = decode_rows(np.float32([[*cxcywh, 0.9]]).T, frame_wh, card)
     expected = np.multiply([[x, y, x + w, y + h]], frame_wh * 2)
     np.testing.assert_allclose(found.xyxy, expected, atol=0.01)
 

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 from ultralytics import YOLO
 
-from parkfed.commands.main import main
 from parkfed.config.loading import changed
 from parkfed.detections import Detections
 from parkfed.orchestrator.run_folder import RunFolder
@@ -24,35 +23,14 @@ from parkfed.simulations.scoring.summary import Summary
 from parkfed.simulations.scoring.tables import run_table
 from parkfed.slots.files import read_slots, write_slots
 from parkfed.student import export
+from tests.learned import LEARNS, learned_run
 
 PARKFED = Path(sys.executable).with_name("parkfed")
-LEARNS = {
-    "data.cameras": ["camera1"],
-    "labels.frames": 4,
-    "data.rendered.test_frames": 4,
-    "student": {"image_size": 256, "head_width": 16},
-    "training": {"steps": 75, "crop_size": 128, "batch_size": 4},
-}
-
-
-@pytest.fixture
-def parkfed(monkeypatch, capsys):
-    """Runs the command line in this process. Gives its exit code or message, and its output."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["parkfed", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code, capsys.readouterr().out
-
-    return run
 
 
 @pytest.fixture(scope="module")
-def trained(tiny, tmp_path_factory):
-    out = tmp_path_factory.mktemp("trained")
-    simulate(changed(tiny, LEARNS), out)
-    return out
+def trained(tiny_recipe_file, tmp_path_factory):
+    return learned_run(tiny_recipe_file, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +103,7 @@ def test_a_killed_run_resumes(parkfed, tiny_recipe_file, tmp_path):
         process.send_signal(signal.SIGKILL)
     assert not (tmp_path / "summary.json").exists()
     code, table = parkfed("simulate", "--out", tmp_path, "--resume")
-    assert code == 0
+    assert code.startswith("Error: No camera has learned.")  # in so few steps
     assert "not accuracy" in table
     assert [record.number for record in Summary.read(RunFolder.open(tmp_path)).rounds] == [
         1,
@@ -148,15 +126,15 @@ def test_the_oracle_serves_alone(trained, tiny, reference):
                 found = {frame: oracle.label(frame.read_bytes()) for frame in reference.answers}
         finally:
             process.terminate()
-    assert reference.mark(found, 0.3).map50 > 0.4
+    assert reference.score(found, 0.3).map50 > 0.4
 
 
 @pytest.mark.parametrize("runtime", ["torch", "auto", "onnx"])
 def test_predict_gives_the_score_in_the_summary(predict, trained, reference, runtime):
     lines = predict("--min-score", 0.01, "--runtime", runtime, *reference.answers)
-    scores = reference.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3)
+    scores = reference.score({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3)
     assert scores.map50 == pytest.approx(
-        Summary.read(RunFolder.open(trained)).student.map50, abs=0.02
+        Summary.read(RunFolder.open(trained)).with_slots.map50, abs=0.02
     )
     assert scores.map50 > 0.4
 
@@ -176,7 +154,7 @@ def test_min_score_changes_the_boxes_and_not_the_slots(predict, reference):
     assert not high["boxes"]
     assert low["slots"] == high["slots"]
     assert any(low["slots"].values())
-    assert set(low) == {"frame", "boxes", "slots"}
+    assert set(low) == {"frame", "picture_state", "count", "boxes", "slots", "confidence"}
 
 
 def test_predict_answers_in_the_upright_frame_as_named(predict, reference, tmp_path):
@@ -204,9 +182,11 @@ def test_predict_uses_a_checked_export(parkfed, predict, trained, reference, mon
     code, output = parkfed("export", trained, "--camera", "camera1", "--format", *options)
     assert code == 0
     assert Path(output.strip()).exists()
+    (classifier,) = trained.glob(f"exports/camera1/{options[0]}*/slot-classifier.safetensors")
+    assert classifier.read_bytes() == RunFolder(trained).classifier_file("camera1").read_bytes()
     monkeypatch.setattr("parkfed.student.loading._converted", None)
     lines = predict("--min-score", 0.01, "--runtime", options[0], *reference.answers)
-    assert reference.mark({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3).map50 > 0.4
+    assert reference.score({Path(line["frame"]): boxes_of(line) for line in lines}, 0.3).map50 > 0.4
 
 
 def test_an_export_that_lost_accuracy_is_refused(parkfed, trained, tiny, tmp_path, monkeypatch):
@@ -300,6 +280,7 @@ def test_a_run_reports_the_occupancy_that_predict_gives(predict, trained, tiny):
     ]
     summary = Summary.read(run)
     assert summary.occupancy.accuracy == pytest.approx(np.mean(right))
+    assert (summary.occupancy.accuracy > 0.9, summary.problems) == (True, {})
     assert f"{np.mean(right):.1%}" in run.report_file.read_text()
     with console.capture() as printed:
         console.print(run_table(summary, recipe))

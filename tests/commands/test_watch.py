@@ -22,25 +22,17 @@ from parkfed.media.frames import encode_jpeg, read_frame
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.orchestrator.trained_camera import TrainedCamera
 from parkfed.simulations.datasets.loading import load_dataset
-from parkfed.simulations.runtime.simulate import simulate
 from parkfed.slots.files import read_slots
 from tests.clients.sources.turning import view
+from tests.learned import LEARNS, learned_run
 from tests.mosquitto import QUOTED_PASSWORD, Broker, wait_until
 
 PARKFED = Path(sys.executable).with_name("parkfed")
-LEARNS = {
-    "data.cameras": ["camera1"],
-    "labels.frames": 4,
-    "student": {"image_size": 256, "head_width": 16},
-    "training": {"steps": 60, "crop_size": 128, "batch_size": 4},
-}
 
 
 @pytest.fixture(scope="module")
-def run(tiny, tmp_path_factory):
-    out = tmp_path_factory.mktemp("run")
-    simulate(changed(tiny, LEARNS), out)
-    return out
+def run(tiny_recipe_file, tmp_path_factory):
+    return learned_run(tiny_recipe_file, tmp_path_factory)
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from parkfed.metrics import (
     Case,
     Occupancy,
     Scores,
+    agreement,
     evaluate,
     evaluate_occupancy,
     mean_occupancy,
@@ -83,13 +84,52 @@ def test_occupancy_counts_the_slots_that_both_name():
         (truth, {"a": True, "b": True}),
         (truth, {}),
     ]
-    assert evaluate_occupancy(frames) == Occupancy(accuracy=0.5, count_error=1 / 3, frames=3)
+    assert evaluate_occupancy(frames) == Occupancy(
+        accuracy=0.5, count_error=1 / 3, frames=3, falsely_free=1 / 3, unknown=0
+    )
     assert evaluate_occupancy(frames[3:]) is None
 
 
+@pytest.mark.parametrize(
+    ("truth", "said", "accuracy", "falsely_free", "unknown"),
+    [
+        ("TTFF", "TTFF", 1, 0, 0),
+        ("TTFF", "FTFF", 0.75, 0.5, 0),
+        ("TTFF", "TTTF", 0.75, 0, 0),
+        ("TTFF", "?TFF", 0.75, 0, 0.25),
+        ("TTFF", "TT?F", 0.75, 0, 0.25),
+        ("TTFF", "????", 0, 0, 1),
+        ("FFFF", "FFFT", 0.75, None, 0),
+    ],
+)
+def test_unknown_is_wrong_but_not_falsely_free(truth, said, accuracy, falsely_free, unknown):
+    def states(letters):
+        return {str(n): {"T": True, "F": False, "?": None}[each] for n, each in enumerate(letters)}
+
+    found = evaluate_occupancy([(states(truth), states(said))])
+    assert (found.accuracy, found.falsely_free, found.unknown) == (accuracy, falsely_free, unknown)
+
+
 def test_cameras_count_alike_in_the_mean_occupancy():
-    small = Occupancy(accuracy=0.5, count_error=1, frames=1)
-    large = Occupancy(accuracy=1, count_error=0, frames=9)
+    small = Occupancy(accuracy=0.5, count_error=1, frames=1, falsely_free=None, unknown=0.5)
+    large = Occupancy(accuracy=1, count_error=0, frames=9, falsely_free=0.2, unknown=0)
     mean = mean_occupancy([small, None, large])
-    assert mean == Occupancy(accuracy=0.75, count_error=0.5, frames=10)
+    assert mean == Occupancy(
+        accuracy=0.75, count_error=0.5, frames=10, falsely_free=0.2, unknown=0.25
+    )
     assert mean_occupancy([None]) is None
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [
+        pytest.param([(of(A), of(A))], 1, id="the same"),
+        pytest.param([(of(A), of())], 0, id="a missed car"),
+        pytest.param([(of(), of(A))], 0, id="a false box"),
+        pytest.param([(of(), of())] * 3, None, id="empty frames"),
+        pytest.param([(of(), of())] * 3 + [(of(A), of())], 0, id="empty frames and a missed car"),
+        pytest.param([], None, id="no frames"),
+    ],
+)
+def test_empty_frames_add_no_agreement(frames, expected):
+    assert agreement([Case(*frame) for frame in frames]) == expected

@@ -117,7 +117,7 @@ def test_a_recipe_with_privacy_wraps_its_strategy():
         ("fedprox", {"muu": 1}, "no setting strategy.muu. Did you mean mu"),
         ("fedavg", {"mu": 1}, "The settings there are: none"),
         ("blend", {"amount": 2}, "strategy.amount is 2"),
-        ("fedper", {"shared": ["tail"]}, "'backbone', 'neck' or 'head'"),
+        ("fedper", {"shared": ["tail"]}, "'backbone', 'neck', 'head' or 'slots'"),
         ("flwr.serverapp.strategy:FedYogi", {"etta": 1}, "etta"),
         ("flwr.serverapp.strategy:QFedAvg", {}, "client_learning_rate"),
     ],

@@ -1,12 +1,21 @@
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from parkfed.clients.board.spot_checks import Check, CheckLog
+from parkfed.clients.board.board import Board
+from parkfed.clients.board.spot_checks import Check, CheckLog, SpotChecks
+from parkfed.clients.sources.source import Frame
 from parkfed.config.deployment import CheckSettings
+from parkfed.config.loading import changed
+from parkfed.orchestrator.oracle.auth import OracleAuth
+from tests.clients.labelling.painted_cars import paint, rows_of_cars, served
 
 DAY, DEFAULTS = 86400, CheckSettings()
+CARS = rows_of_cars(60, 4, 3)
 
 
 def times_of_checks(agreement_at, days, settings=DEFAULTS):
@@ -52,3 +61,28 @@ def test_it_calls_for_training_once_there_is_something_to_learn(before_the_last_
         for agreement in agreements
     ]
     assert CheckLog(checks=checks).calls_for_training(2, DEFAULTS) == calls
+
+
+@pytest.mark.parametrize(
+    ("parked", "found", "agreements"),
+    [(CARS, CARS, [1]), (CARS, CARS[:0], [0]), (CARS[:0], CARS, [0]), (CARS[:0], CARS[:0], [])],
+    ids=["all found", "none found", "false boxes", "empty"],
+)
+def test_an_empty_frame_costs_a_check_and_gives_no_agreement(
+    make_fleet, monkeypatch, parked, found, agreements
+):
+    fleet = make_fleet()
+    board = Board(fleet.bundle("north").folder)
+    index = SimpleNamespace(versions=[SimpleNamespace(number=1)])
+    monkeypatch.setattr(board.students, "index", lambda: index)
+    frame = Frame(paint(parked, (400, 300)), time.time())
+    observation = SimpleNamespace(result=SimpleNamespace(boxes=found))
+    view = SimpleNamespace(frame=frame, observation=observation, version=1)
+    checks = SpotChecks(board, SimpleNamespace(view=view))
+    auth = OracleAuth(fleet.credentials, lambda: fleet.manifest().roster, 100)
+    recipe = changed(
+        fleet.manifest().recipe, {"oracle": {"runtime": "torch", "slot_teacher": None}}
+    )
+    with served(recipe, auth=auth) as with_its_address:
+        checks.check_if_due(with_its_address)
+    assert (checks.log.made, [check.agreement for check in checks.log.checks]) == (1, agreements)

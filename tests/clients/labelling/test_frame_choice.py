@@ -29,3 +29,12 @@ def test_no_frame_is_chosen_twice_and_a_broken_one_is_named(frames, count, chose
 
 def test_no_frames_give_no_choice():
     assert choose_frames([], 3).frames == []
+
+
+@pytest.mark.parametrize(("count", "black"), [(4, 0), (12, 0), (13, 1)])
+def test_black_frames_are_chosen_only_for_want_of_others(frames, tmp_path, count, black):
+    nights = [tmp_path / f"night-{seed}.png" for seed in range(12)]
+    for seed, file in enumerate(nights):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 4, (48, 64), np.uint8)).save(file)
+    chosen = set(choose_frames([*nights, *frames], count).frames)
+    assert (len(chosen), len(chosen & set(nights))) == (count, black)

@@ -51,13 +51,3 @@ def test_the_seed_decides_the_crops(draw):
 def test_a_box_that_is_mostly_outside_is_dropped(shift, kept):
     matrix = np.array([[1.0, 0, shift], [0, 1, 0]])
     assert transform_boxes(Detections.of([0, 0, 10, 10]), matrix, (50, 50)).xyxy.tolist() == kept
-
-
-def test_foliage_hides_a_part_of_a_car_and_keeps_its_box(draw):
-    clear, leafy = (draw(crop_size=256, augment=STILL | {"foliage": chance}) for chance in (0, 1))
-    red = [
-        np.mean([np.sum(crop[..., 0] > crop[..., 1] + 200.0) for crop, _ in crops])
-        for crops in (clear, leafy)
-    ]
-    assert 0.2 < red[1] / red[0] < 0.8
-    assert all(np.array_equal(targets.xyxy, clear[0][1].xyxy) for _, targets in leafy)

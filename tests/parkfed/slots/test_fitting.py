@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from parkfed.config.recipe import StudentConfig
 from parkfed.detections import Detections
 from parkfed.errors import ParkfedError
 from parkfed.slots.files import read_slots, write_slots
@@ -20,7 +19,7 @@ FAR_CAR, NEAR_CAR = [15, 10, 65, 45], [30, 25, 80, 60]
 
 
 def fitted(*frames):
-    return fit_slots(SLOTS, [(FRAME_WH, Detections.of(boxes)) for boxes in frames], StudentConfig())
+    return fit_slots(SLOTS, [(FRAME_WH, Detections.of(boxes)) for boxes in frames])
 
 
 def taken(slots, box, scale=1):
@@ -43,7 +42,7 @@ def test_frames_with_both_cars_tell_whose_a_lone_car_is(learned):
 def test_doubtful_or_few_frames_teach_nothing():
     assert fitted(*[[FAR_CAR]] * 9, *[[FAR_CAR, NEAR_CAR]] * 2).cars == {}
     other_shape = [((100, 100), Detections.of([FAR_CAR, NEAR_CAR]))] * 3
-    assert fit_slots(SLOTS, other_shape, StudentConfig()).cars == {}
+    assert fit_slots(SLOTS, other_shape).cars == {}
 
 
 def test_what_was_learned_is_saved_and_passes_only_to_the_same_outline(learned, tmp_path):

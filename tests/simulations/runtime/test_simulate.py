@@ -231,7 +231,7 @@ def test_alpha_weighs_the_two_losses(tiny, tmp_path, monkeypatch):
 
     monkeypatch.setattr(rounds, "distil", spy)
     simulate(changed(tiny, {"training.alpha": 0.25}), tmp_path)
-    assert weights == [[0.25, 0.75]] * 6
+    assert weights == [[0.25, 0.75, 1]] * 6  # the last is the slot classifier's
     train = load_dataset(tiny.data, tiny.classes).cameras["camera1"].train
     assert set(cameras_of(str(tmp_path))["camera1"].human_labels) == set(train)
 
@@ -284,3 +284,23 @@ def test_unlabelled_folders_are_scored_by_agreement(tiny, tmp_path):
     assert [result.test_frames for result in summary.cameras.values()] == [1, 1]
     assert [str(cut_off) in reason for reason in summary.preparation.skipped_frames] == [True]
     assert read_frame(tmp_path / "run/pictures/Porte été.jpg").shape == (480, 1280, 3)
+
+
+def test_a_camera_with_no_labels_among_labelled_ones_is_kept_out_of_the_means(tiny, tmp_path):
+    dataset = load_dataset(tiny.data, tiny.classes)
+    for name in ("labelled", "unlabelled"):
+        (tmp_path / "data" / name).mkdir(parents=True)
+        for frame in dataset.cameras["camera1"].train:
+            shutil.copy(frame, tmp_path / "data" / name)
+    for frame in dataset.cameras["camera1"].train:
+        boxes = dataset.truth("camera1").boxes[frame].scaled(1 / 640, 1 / 480)
+        rows = np.c_[boxes.class_ids, boxes.centres_xy, boxes.sizes_wh]
+        np.savetxt(tmp_path / "data" / "labelled" / f"{frame.stem}.txt", rows, "%g")
+    data = {"kind": "folders", "path": str(tmp_path / "data")}
+    summary = simulate(changed(tiny, {"data": data, "scoring.oracle": True}), tmp_path / "run")
+    labelled, unlabelled = summary.cameras.values()
+    assert summary.scored_against == "ground truth"
+    assert (labelled.agreement, unlabelled.student, unlabelled.oracle) == (None, None, None)
+    assert unlabelled.agreement is not None
+    assert (summary.student, summary.oracle) == (labelled.student, labelled.oracle)
+    assert "against the oracle" in RunFolder.open(tmp_path / "run").report_file.read_text()
