@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import fmean
 
 from parkfed.clients.board.student_store import StoredStudent, StudentStore
 from parkfed.clients.labelling.targets import Targets
@@ -11,7 +12,7 @@ from parkfed.clients.training.finishing import MIN_BOXES, Finished
 from parkfed.clients.training.workspace import Plan
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import read_frame
-from parkfed.metrics import Case, agreement, evaluate_occupancy
+from parkfed.metrics import Case, agreement
 from parkfed.protocol.reports import StudentVersion
 from parkfed.slots.files import write_slots
 from parkfed.slots.outlines import Slots
@@ -26,6 +27,7 @@ from parkfed.weights import Weights, select
 log = logging.getLogger(__name__)
 
 MIN_AGREEMENT = 0.5  # or a first student, or one that follows a blinded one, could be anything
+_MIN_SLOTS = 5  # of a state, to judge by
 
 
 @dataclass(frozen=True)
@@ -95,15 +97,21 @@ def _write(students: StudentStore, number: int, candidate: Candidate) -> Student
 def _score(
     students: StudentStore, student: StoredStudent, held_out: Targets, slots: Slots | None
 ) -> float:
-    """The F1 of its boxes, times the share of the slots that it gets as the oracle has them."""
+    """The F1 of its boxes, times the share that it gets right of the free or the taken slots.
+
+    The worse of the two counts, as a full car park would flatter one that calls all slots taken.
+    """
     analyser = students.analyser(student, "torch", slots)  # both in the same runtime
     results = {frame: analyser.look(read_frame(frame)) for frame in held_out.boxes}
     boxes = agreement([Case(held_out.boxes[frame], each.boxes) for frame, each in results.items()])
-    occupancy = evaluate_occupancy(
-        (targets.sure_states(), results[frame].slots or {})
+    pairs = [
+        (is_taken, (results[frame].slots or {}).get(name))
         for frame, targets in held_out.slots.items()
-    )
-    return (boxes or 0) * (occupancy.accuracy if occupancy else 1)
+        for name, is_taken in targets.sure_states().items()
+    ]
+    by_state = [[said == state for true, said in pairs if true == state] for state in (False, True)]
+    recalls = [fmean(right) for right in by_state if len(right) >= _MIN_SLOTS]
+    return (boxes or 0) * min(recalls, default=1)
 
 
 def _export(students: StudentStore, student: StoredStudent, frames: list[Path]) -> None:

@@ -25,6 +25,7 @@ from parkfed.slots.classifier import SlotClassifier
 from parkfed.slots.fitting import fit_slots
 from parkfed.slots.outlines import Slots
 from parkfed.student.split import SplitStudent
+from parkfed.weights import flatten
 
 MIN_BOXES = 3  # on an empty car park, a student that sees nothing would do perfectly
 _MIN_AGREEMENT = 0.4
@@ -75,6 +76,10 @@ def finish(
         rates = cosine_rates(_LEARNING_RATE, (np.arange(_STEPS) + 0.5) / _STEPS)
         distil(student, [Term(1, loss)], rates, optimiser, training)
         classifier = student.classifier()
+    if classifier and not np.isfinite(flatten(classifier.weights)).all():
+        return Finished(
+            student, slots, "Its slot classifier diverged. Lower training.learning_rate."
+        )
     return Finished(student, slots, None, classifier)
 
 

@@ -24,7 +24,7 @@ _BATCH_SIZE = 64
 _SHIFT = 0.1  # of half the crop, either way
 _ZOOM = 0.2  # as a natural logarithm, either way
 _DEGREES = 10
-_SHADED, _DIMMED = 0.3, 0.3  # shares of the crops
+_SHADED, _DIMMED, _COVERED = 0.3, 0.3, 0.12  # shares of the crops
 _PATTERNS = 256
 
 
@@ -59,7 +59,10 @@ def slot_batches(
     while True:
         drawn = rng.choice(len(chances), _BATCH_SIZE, p=chances / chances.sum())
         batch = _moved(torch.from_numpy(crops[drawn]).permute(0, 3, 1, 2).float(), rng)
-        yield _relit(batch, shadows, rng), torch.from_numpy(taken[drawn]).float()
+        yield (
+            _relit(_with_covered_edges(batch, rng), shadows, rng),
+            torch.from_numpy(taken[drawn]).float(),
+        )
 
 
 def _moved(crops: Tensor, rng: Generator) -> Tensor:
@@ -74,6 +77,14 @@ def _moved(crops: Tensor, rng: Generator) -> Tensor:
     maps_in_stored = torch.from_numpy(maps * CROP_SIDE / _STORED_SIDE).float()
     grid = functional.affine_grid(maps_in_stored, [count, 3, CROP_SIDE, CROP_SIDE], False)
     return functional.grid_sample(crops, grid, padding_mode="border", align_corners=False)
+
+
+def _with_covered_edges(crops: Tensor, rng: Generator) -> Tensor:
+    """A slot in clear view may lie beside a mask, a cover or the lost part of a frame."""
+    for crop in crops[: round(_COVERED * len(crops))].numpy():
+        edge = np.rot90(crop, rng.integers(4).item(), axes=(1, 2))[:, : rng.integers(2, 11)]
+        edge[:] = rng.uniform(-80, 255, (3, 1, 1)).clip(0)
+    return crops
 
 
 def _relit(crops: Tensor, shadows: Tensor, rng: Generator) -> Tensor:

@@ -161,7 +161,8 @@ class StudentConfig(Section):
     def _read_format_1(cls, values: Any) -> Any:
         """A stored recipe names every setting, and one without this one trained no classifier."""
         if isinstance(values, dict) and values.keys() >= cls.model_fields.keys() - {
-            "slot_classifier"
+            "slot_classifier",
+            "slot_frames",
         }:
             return {"slot_classifier": False} | values
         return values

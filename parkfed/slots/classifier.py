@@ -29,6 +29,7 @@ Crops = NDArray[np.uint8]
 FORMAT_VERSION = 1
 CROP_SIDE = 32
 SLOT_SIDE = 20  # what the outline takes of that. The rest shows whose car it is.
+SLOT = slice((CROP_SIDE - SLOT_SIDE) // 2, (CROP_SIDE + SLOT_SIDE) // 2)
 LAYERS = ((16, 2), (32, 1), (32, 2), (64, 2))
 """The channels and the stride of each 3x3 convolution."""
 DARK_LEVEL = 12  # added before the logarithm, so that a dark slot's noise stays small
@@ -46,7 +47,7 @@ class SlotClassifier:
     def logits(self, crops: Crops) -> Floats:
         """Above 0 for a slot that is more likely taken."""
         features = np.log(crops + np.float32(DARK_LEVEL))
-        features -= np.einsum("nyxc->nc", features)[:, None, None] / CROP_SIDE**2
+        features -= np.einsum("nyxc->nc", features[:, SLOT, SLOT])[:, None, None] / SLOT_SIDE**2
         for index, (_, stride) in enumerate(LAYERS):
             kernel, bias = self.weights[f"{index}.weight"], self.weights[f"{index}.bias"]
             features = np.maximum(_convolve(features, kernel, stride) + bias, 0)

@@ -17,6 +17,7 @@ _COVERED = 0.8  # the share of a slot that a vehicle across several must cover
 _FILLED = 0.6  # the share of its box that those slots must make up
 _APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
 _OWN_IOU = 0.35  # a box that fits less is a part of the slot's car, or another's
+_PART_IOU = 0.25  # a box within a slot's car that is any smaller may be another car, behind it
 _SLOT_EVIDENCE = 0.8  # the score of a box that rests on a surely taken slot alone
 _PULL = 0.6  # how far a box with no score moves to the usual one
 _EVEN_ODDS = 0.03  # the strength at which a slot is as often taken as free
@@ -60,7 +61,8 @@ def match_boxes_to_slots(boxes: Detections, layout: Layout) -> SlotMatches:
 
     # A car behind a tree or another car gets a weak box. So do signs and shadows, but theirs
     # seldom have the size and the place of a car in that slot.
-    usual = _usual_boxes(sure, their_slots, layout)
+    is_central = nearness[sure_cars, their_slots] > 0.5
+    usual = _usual_boxes(sure[is_central], their_slots[is_central], layout)
     iou = boxes.iou(usual) * (nearness > 0)
     is_part = (shared_area(boxes, sure) > _WITHIN) & (boxes.areas[:, None] < sure.areas)
     cars, slots = _match(iou * (np.sqrt(scores) * (is_sure | ~is_part.any(axis=1)))[:, None])
@@ -75,7 +77,7 @@ def mended_boxes(boxes: Detections, matches: SlotMatches, taken: Floats) -> Dete
     """The boxes, best first, with what is known of the slots: `taken` is each one's chance.
 
     The box in a taken slot gets surer, and a weak one moves towards where that slot's cars stand.
-    A taken slot with no box gets that usual one.
+    A second box on that car gets weaker. A taken slot with no box gets the usual one.
     """
     usual, gains = matches.usual_boxes, np.where(taken > 0.5, _SLOT_EVIDENCE * taken, 0)
     fits = boxes[matches.cars].iou(usual[matches.slots]).diagonal() > _OWN_IOU
@@ -85,6 +87,11 @@ def mended_boxes(boxes: Detections, matches: SlotMatches, taken: Floats) -> Dete
     xyxy[cars] += (_PULL * doubt)[:, None] * (usual.xyxy[slots] - xyxy[cars])
     scores[cars] += doubt * gains[slots]
     known = Detections(xyxy, scores, boxes.class_ids)
+    is_repeat = shared_area(known, known[cars]).max(axis=1, initial=0) > _WITHIN
+    is_repeat[cars] = False
+    scores[is_repeat & (known.iou(known[cars]).max(axis=1, initial=0) > _PART_IOU)] *= (
+        1 - _SLOT_EVIDENCE
+    )
 
     is_under_a_car = shared_area(usual, known.above(0.5)).max(axis=1, initial=0) > _COVERED
     is_missed = (gains > 0) & ~is_under_a_car

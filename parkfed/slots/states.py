@@ -16,7 +16,7 @@ def fused_log_odds(
     detector: Floats, classifier: Floats | None, is_seen: NDArray[np.bool_]
 ) -> Floats:
     """All are (slots,). Above 0 is taken."""
-    if classifier is None:
+    if classifier is None or not np.isfinite(classifier).all():
         return detector * np.float32(_DETECTOR_ALONE)
     both = detector + classifier.clip(-_CLASSIFIER_LIMIT, _CLASSIFIER_LIMIT)
     return both + fullness_log_odds(both, is_seen) + np.float32(_TOWARDS_TAKEN)

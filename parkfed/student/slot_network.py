@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_weights
 
-from parkfed.slots.classifier import CROP_SIDE, DARK_LEVEL, LAYERS, SlotClassifier
+from parkfed.slots.classifier import CROP_SIDE, DARK_LEVEL, LAYERS, SLOT, SlotClassifier
 
 
 class SlotNetwork(nn.Module):
@@ -23,7 +23,8 @@ class SlotNetwork(nn.Module):
     def forward(self, crops: Tensor) -> Tensor:
         """From (slots, 3, side, side) levels of 0 to 255, to logits."""
         logs = (crops + DARK_LEVEL).log()
-        logits: Tensor = self.output(self.layers(logs - logs.mean((2, 3), keepdim=True)))
+        centred = logs - logs[..., SLOT, SLOT].mean((2, 3), keepdim=True)
+        logits: Tensor = self.output(self.layers(centred))
         return logits.flatten().float()
 
     @torch.no_grad()

@@ -37,7 +37,7 @@ def camera_rows(summary: Summary) -> list[list[str]]:
     )
     for name, each in [*summary.cameras.items(), ("mean", mean)]:
         models = {"oracle": each.oracle, "student": each.student, "with slots": each.with_slots}
-        models["student, against the oracle"] = each.agreement
+        models["vs. oracle"] = each.agreement
         scored = {model: scores for model, scores in models.items() if scores} or {"student": None}
         rows += [row("" if n else name, *pair) for n, pair in enumerate(scored.items())]
     return rows
