@@ -36,13 +36,15 @@ SLOW_PLACES = [
     "test_loopback.py",
 ]
 SLOW_FIXTURES = {"oracle_address"}  # the real teacher, and so every simulation
+WHOLE_RUN = "test_the_guide_s_example"  # stays among the quick tests all the same
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     places = [Path(__file__).parent / place for place in SLOW_PLACES]
     for item in items:
-        if SLOW_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, places)):
+        has_slow_fixture = SLOW_FIXTURES & set(item.fixturenames) and item.name != WHOLE_RUN
+        if has_slow_fixture or any(map(item.path.is_relative_to, places)):
             item.add_marker(pytest.mark.slow)
 
 
