@@ -28,6 +28,7 @@ from parkfed.student.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
+_SLOT_EVIDENCE = 0.8  # the score of a box that rests on a surely taken slot alone
 _OUTSIDE = "Slots outside the picture: {}. Turn the camera back, or remove them."
 _ANOTHER_VIEW = "This {}x{} frame does not seem to show the whole view that was trained on."
 
@@ -184,7 +185,8 @@ class FrameAnalyser:
             return fused_log_odds(matches.log_odds, None, is_seen)[is_seen], found
         crops = cut_slots(pixels, slots.outlines_in(frame_wh).values(), self.predictor.card.view)
         log_odds = fused_log_odds(matches.log_odds, self.classifier.logits(crops), is_seen)
-        mended = mended_boxes(boxes, matches, expit(log_odds) * is_seen).clipped(frame_wh)
+        gains = _SLOT_EVIDENCE * expit(log_odds) * (is_seen & (log_odds > 0))
+        mended = mended_boxes(boxes, matches, gains).clipped(frame_wh)
         return log_odds[is_seen], Detections.concatenate([mended, found[found.scores < MIN_SCORE]])
 
 

@@ -15,6 +15,7 @@ _SURE = 2  # log-odds
 _BLIND_RECALL, _GOOD_RECALL = 0.5, 0.9
 _TEACHER_WEIGHT = 0.3  # beside a detector that sees well
 _PROBE_WEIGHT = 3  # the log-odds of a slot that looks just like the sure taken ones
+_FULLNESS_WEIGHT = 0.6
 _RIDGE = 0.1
 _MIN_SURE = 3  # slots of each state. With fewer, a probe would call everything the other.
 
@@ -26,7 +27,7 @@ def combined_log_odds(
     trust = _trust_in(detector[is_seen], teacher[is_seen])
     by_boxes = np.where(detector > 0, detector, trust * detector)
     first = by_boxes + (1 - trust * (1 - _TEACHER_WEIGHT)) * teacher
-    fullness = trust * fullness_log_odds(first, is_seen)
+    fullness = trust * _FULLNESS_WEIGHT * fullness_log_odds(first, is_seen)
     probe = _own_probe(features, (first + fullness) * is_seen)
     both = first if probe is None else by_boxes + (1 - trust) * teacher + _PROBE_WEIGHT * probe
     return np.asarray(both + fullness, np.float32)

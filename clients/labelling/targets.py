@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import expit
 
 from parkfed.clients.labelling.label_store import LabelStore
 from parkfed.clients.labelling.slot_labels import combined_log_odds
@@ -73,6 +72,8 @@ def make_targets(
     A camera with no slots teaches its classifier on the places where cars stay, to be ready for
     slots that are found or drawn later.
     """
+    if view.teacher_is_blind:  # its few weak boxes would only blur what a car's box is
+        labels = {frame: boxes.above(view.min_score) for frame, boxes in labels.items()}
     sure = {frame: boxes.above(view.min_score) for frame, boxes in labels.items()}
     if not labels or not (recipe.student.slot_classifier or (slots and store.has_slot_teacher)):
         return Targets(sure, {})
@@ -97,7 +98,8 @@ def make_targets(
     targets, names = Targets(dict(sure), {}), list(known.outlines)
     for frame, matched, odds, seen in zip(frames, matches, log_odds, is_seen, strict=True):
         if drawn and store.has_slot_teacher:
-            mended = mended_boxes(labels[frame], matched, expit(odds) * seen).clipped(frame_wh)
+            gains = (seen & (odds > _SURE)).astype(np.float32)
+            mended = mended_boxes(labels[frame], matched, gains).clipped(frame_wh)
             targets.boxes[frame] = mended.above(view.min_score)
         shown = np.flatnonzero(seen)
         ground = _on_bare_ground(known, frame_wh, labels[frame]) if seen.all() else []

@@ -160,10 +160,8 @@ class StudentConfig(Section):
     @classmethod
     def _read_format_1(cls, values: Any) -> Any:
         """A stored recipe names every setting, and one without this one trained no classifier."""
-        if isinstance(values, dict) and values.keys() >= cls.model_fields.keys() - {
-            "slot_classifier",
-            "slot_frames",
-        }:
+        older = cls.model_fields.keys() - {"slot_classifier", "slot_frames"}
+        if isinstance(values, dict) and values.keys() >= older:
             return {"slot_classifier": False} | values
         return values
 

@@ -17,8 +17,6 @@ _COVERED = 0.8  # the share of a slot that a vehicle across several must cover
 _FILLED = 0.6  # the share of its box that those slots must make up
 _APART = 0.2  # outlines that overlap more are seen at a slant, where any box covers several
 _OWN_IOU = 0.35  # a box that fits less is a part of the slot's car, or another's
-_PART_IOU = 0.25  # a box within a slot's car that is any smaller may be another car, behind it
-_SLOT_EVIDENCE = 0.8  # the score of a box that rests on a surely taken slot alone
 _PULL = 0.6  # how far a box with no score moves to the usual one
 _EVEN_ODDS = 0.03  # the strength at which a slot is as often taken as free
 _NO_BOX = 0.005  # added to every strength, since finding no car says little
@@ -73,13 +71,13 @@ def match_boxes_to_slots(boxes: Detections, layout: Layout) -> SlotMatches:
     return SlotMatches(cars, slots, strengths, usual)
 
 
-def mended_boxes(boxes: Detections, matches: SlotMatches, taken: Floats) -> Detections:
-    """The boxes, best first, with what is known of the slots: `taken` is each one's chance.
+def mended_boxes(boxes: Detections, matches: SlotMatches, gains: Floats) -> Detections:
+    """The boxes, best first, with what is known of the slots: `gains` is 0 for a free one.
 
     The box in a taken slot gets surer, and a weak one moves towards where that slot's cars stand.
-    A second box on that car gets weaker. A taken slot with no box gets the usual one.
+    A taken slot with no box gets the usual one, with its gain as the score.
     """
-    usual, gains = matches.usual_boxes, np.where(taken > 0.5, _SLOT_EVIDENCE * taken, 0)
+    usual = matches.usual_boxes
     fits = boxes[matches.cars].iou(usual[matches.slots]).diagonal() > _OWN_IOU
     kept = fits & (gains[matches.slots] > 0)
     cars, slots = matches.cars[kept], matches.slots[kept]
@@ -87,14 +85,9 @@ def mended_boxes(boxes: Detections, matches: SlotMatches, taken: Floats) -> Dete
     xyxy[cars] += (_PULL * doubt)[:, None] * (usual.xyxy[slots] - xyxy[cars])
     scores[cars] += doubt * gains[slots]
     known = Detections(xyxy, scores, boxes.class_ids)
-    is_repeat = shared_area(known, known[cars]).max(axis=1, initial=0) > _WITHIN
-    is_repeat[cars] = False
-    scores[is_repeat & (known.iou(known[cars]).max(axis=1, initial=0) > _PART_IOU)] *= (
-        1 - _SLOT_EVIDENCE
-    )
 
     is_under_a_car = shared_area(usual, known.above(0.5)).max(axis=1, initial=0) > _COVERED
-    is_missed = (gains > 0) & ~is_under_a_car
+    is_missed = (gains > 0) & ~is_under_a_car & (matches.strengths < 1)
     is_missed[slots] = False
     commonest_class = np.bincount(boxes.class_ids[cars], minlength=1).argmax()
     missed = Detections.of(usual.xyxy[is_missed], gains[is_missed], commonest_class)

@@ -6,9 +6,9 @@ from scipy.special import logit
 
 from parkfed.detections import Floats
 
-_CLASSIFIER_LIMIT = 6  # log-odds. It is sure of things that it has never seen, too.
+_CLASSIFIER_WEIGHT, _CLASSIFIER_LIMIT = 0.7, 4  # it is too sure, even of what it has never seen
 _TOWARDS_TAKEN = 0.3  # a slot that is wrongly called free does the more harm
-_FULLNESS_WEIGHT = 0.6
+_FULLNESS_WEIGHT = 0.4
 _DETECTOR_ALONE = 1.5  # its log-odds are kept low for the sum, and are too modest by themselves
 
 
@@ -18,12 +18,13 @@ def fused_log_odds(
     """All are (slots,). Above 0 is taken."""
     if classifier is None or not np.isfinite(classifier).all():
         return detector * np.float32(_DETECTOR_ALONE)
-    both = detector + classifier.clip(-_CLASSIFIER_LIMIT, _CLASSIFIER_LIMIT)
-    return both + fullness_log_odds(both, is_seen) + np.float32(_TOWARDS_TAKEN)
+    both = detector + (_CLASSIFIER_WEIGHT * classifier).clip(-_CLASSIFIER_LIMIT, _CLASSIFIER_LIMIT)
+    fullness = _FULLNESS_WEIGHT * fullness_log_odds(both, is_seen)
+    return np.asarray(both + fullness + _TOWARDS_TAKEN, np.float32)
 
 
 def fullness_log_odds(log_odds: Floats, is_seen: NDArray[np.bool_]) -> Floats:
     """One for each frame. A slot of which little shows is most likely as the others are."""
     taken = ((log_odds > 0) & is_seen).sum(axis=-1, keepdims=True)
     seen = is_seen.sum(axis=-1, keepdims=True)
-    return np.asarray(_FULLNESS_WEIGHT * logit((taken + 1) / (seen + 2)), np.float32)
+    return np.asarray(logit((taken + 1) / (seen + 2)), np.float32)
