@@ -107,8 +107,10 @@ class LabelStore:
             return stored
         with _naming(frame):
             answers = self._oracle.label_slots(content, outlines, view)
-        tensors = {"logits": answers.logits, "features": answers.features.astype(np.float16)}
-        write_atomically(path, safetensors.numpy.save(tensors))
+        halved = answers.features.astype(np.float16)
+        write_atomically(
+            path, safetensors.numpy.save({"logits": answers.logits, "features": halved})
+        )
         return answers
 
     def _boxes(self, frame: Path, suffix: str, ask: Callable[[bytes], Detections]) -> Detections:
