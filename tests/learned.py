@@ -17,12 +17,11 @@ LEARNS = {
 
 def learned_run(tiny_recipe_file, tmp_path_factory):
     """A copy, which the caller may change."""
-    original = _trained(tiny_recipe_file, tmp_path_factory)
+    original = _trained(tiny_recipe_file, tmp_path_factory.getbasetemp() / "original")
     return shutil.copytree(original, tmp_path_factory.mktemp("learned"), dirs_exist_ok=True)
 
 
 @cache
-def _trained(tiny_recipe_file, tmp_path_factory):
-    out = tmp_path_factory.mktemp("original")
+def _trained(tiny_recipe_file, out):
     assert not simulate(changed(load_recipe(tiny_recipe_file), LEARNS), out).problems
     return out

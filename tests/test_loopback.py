@@ -16,6 +16,7 @@ import yaml
 
 from parkfed.config.recipe import Recipe
 from parkfed.library_switches import SWITCHES
+from parkfed.orchestrator.oracle.slot_teacher import SlotTeacher
 from parkfed.orchestrator.oracle.transformers_teacher import load_pretrained
 from tests.conftest import TINY
 
@@ -48,7 +49,8 @@ def contacts(folder, *arguments, error=None):
 
 
 def test_simulate(tmp_path, monkeypatch):
-    load_pretrained(Recipe().oracle.teacher)  # which downloads it, the first time
+    load_pretrained(Recipe().oracle.teacher)  # these download the teachers, the first time
+    SlotTeacher(Recipe().oracle)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # no stored label spares the teacher
     checkpoint = tmp_path / "parkfed/checkpoints/yolov5nu/yolov5nu.pt"
     checkpoint.parent.mkdir(parents=True)

@@ -97,26 +97,26 @@ def test_a_weak_box_on_a_part_of_a_car_does_not_push_it_into_the_next_slot():
     assert taken(row_of(2), [[3, 0, 31, 20], [3, 0, 17, 20]], [0.9, 0.25]) == [0]
 
 
-def mended(boxes, scores, chances):
+def mended(boxes, scores, gains):
     found = Detections.of(boxes, scores)
-    matches = match_boxes_to_slots(found, row_of(len(chances)).layout(FRAME_WH))
-    return mended_boxes(found, matches, np.float32(chances))
+    matches = match_boxes_to_slots(found, row_of(len(gains)).layout(FRAME_WH))
+    return mended_boxes(found, matches, np.float32(gains))
 
 
 @pytest.mark.parametrize(
-    ("box", "score", "chance", "sure"),
+    ("box", "score", "gain", "sure"),
     [
-        pytest.param((), (), 0.99, [car(1)], id="a missed car"),
-        pytest.param(car(1), 0.05, 0.99, [car(1)], id="a weak box"),
-        pytest.param([27, 7, 33, 13], 0.05, 0.99, [car(1)], id="a part of the car"),
-        pytest.param(car(1), 0.9, 0.99, [car(1)], id="a sure box"),
+        pytest.param((), (), 0.8, [car(1)], id="a missed car"),
+        pytest.param(car(1), 0.05, 0.8, [car(1)], id="a weak box"),
+        pytest.param([27, 7, 33, 13], 0.05, 0.8, [car(1)], id="a part of the car"),
+        pytest.param(car(1), 0.9, 0.8, [car(1)], id="a sure box"),
         pytest.param(car(1), 0.9, 0, [car(1)], id="a sure box in a free slot"),
-        pytest.param(car(1), 0.05, 0.01, [], id="a weak box in a free slot"),
-        pytest.param((), (), 0.01, [], id="an empty slot"),
+        pytest.param(car(1), 0.05, 0, [], id="a weak box in a free slot"),
+        pytest.param((), (), 0, [], id="an empty slot"),
     ],
 )
-def test_a_taken_slot_gets_one_sure_box(box, score, chance, sure):
-    assert mended(box, score, [0, chance]).above(0.5).xyxy.tolist() == sure
+def test_a_taken_slot_gets_one_sure_box(box, score, gain, sure):
+    assert mended(box, score, [0, gain]).above(0.5).xyxy.tolist() == sure
 
 
 def test_a_bus_gets_no_second_box_for_its_other_slots():

@@ -303,4 +303,4 @@ def test_a_camera_with_no_labels_among_labelled_ones_is_kept_out_of_the_means(ti
     assert (labelled.agreement, unlabelled.student, unlabelled.oracle) == (None, None, None)
     assert unlabelled.agreement is not None
     assert (summary.student, summary.oracle) == (labelled.student, labelled.oracle)
-    assert "against the oracle" in RunFolder.open(tmp_path / "run").report_file.read_text()
+    assert "vs. oracle" in RunFolder.open(tmp_path / "run").report_file.read_text()
