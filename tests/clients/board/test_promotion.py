@@ -91,8 +91,8 @@ def with_output(classifier, times=1, plus=0):
 
 @pytest.mark.parametrize(
     ("times", "plus"),
-    [(-9, 0), (0, -99), (0, 99), (np.nan, 0)],
-    ids=["reversed", "always free", "always taken", "not a number"],
+    [(-9, 0), (0, -99), (0, 99)],
+    ids=["reversed", "always free", "always taken"],
 )
 def test_a_student_with_a_broken_classifier_is_never_promoted(
     board, offer, classifier, times, plus

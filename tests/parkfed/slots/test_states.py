@@ -36,6 +36,7 @@ def is_last_taken(others, score, logit):
     [
         pytest.param(5, 0.9, None, True, id="a box and no classifier"),
         pytest.param(5, 0, None, False, id="no box and no classifier"),
+        pytest.param(5, 0.9, np.nan, True, id="a box and a classifier that diverged"),
         pytest.param(5, 0, SURE, True, id="a car that only the classifier sees"),
         pytest.param(0, 0, SURE, True, id="the same in an empty car park"),
         pytest.param(0, 0.9, -0.1, True, id="a car that only the detector sees"),
