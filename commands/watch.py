@@ -90,6 +90,7 @@ def watch(
 def move_passwords_to_the_environment(addresses: dict[str, str | None]) -> None:
     """Start again without them, since every user of a machine can read its command lines."""
     from parkfed.passwords import redact
+    from parkfed.progress import restore_native_output
 
     secret = {name: text for name, text in addresses.items() if text and redact(text) != text}
     typed = set(secret.values())
@@ -97,4 +98,5 @@ def move_passwords_to_the_environment(addresses: dict[str, str | None]) -> None:
         typed |= {"--mqtt", f"--mqtt={secret[_MQTT]}"}
     if typed.intersection(sys.orig_argv):
         command = [argument for argument in sys.orig_argv if argument not in typed]
+        restore_native_output()
         os.execve(sys.executable, [sys.executable, *command[1:]], os.environ | secret)

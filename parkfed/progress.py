@@ -74,6 +74,11 @@ def divert_native_output() -> None:
         os.dup2(sys.stderr.fileno(), stream.fileno())
 
 
+def restore_native_output() -> None:
+    """Before this process becomes another program, which knows only the descriptor."""
+    os.dup2(_result_stream().fileno(), 1)
+
+
 def _duplicate(stream: TextIO) -> TextIO:
     return os.fdopen(os.dup(stream.fileno()), "w", encoding=stream.encoding, errors=stream.errors)
 
