@@ -3,6 +3,7 @@
 Comparing them is far cheaper than finding landmarks, but reaches only over a slight turn.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -20,6 +21,7 @@ SIZE_WH = (320, 240)
 _TILE_W, _TILE_H, _REACH = 38, 32, 8
 # They leave out a tenth at the top and at the bottom, where captions turn with the camera.
 _TILES_XY = list(product(range(8, 312, _TILE_W), range(24, 216, _TILE_H)))
+_HALF_TILE = np.array([_TILE_W / 2, _TILE_H / 2], np.float32)
 _NOISE = 1.0  # grey levels a pixel: a fainter slope counts for less and less
 _MIN_STRENGTH = 20  # of 127
 _MIN_CORRELATION = 0.25
@@ -61,7 +63,7 @@ class Edges:
         shifts = {xy: shift for xy in self._tiles_xy if (shift := self._shift_of(xy, other))}
         if len(shifts) < _MIN_TILES:
             return None
-        before = np.array(list(shifts), np.float32) + np.float32([_TILE_W / 2, _TILE_H / 2])
+        before: Floats = np.add(list(shifts), _HALF_TILE, dtype=np.float32)
         after = before + np.array(list(shifts.values()), np.float32)
         affine, agrees = cv2.estimateAffinePartial2D(
             before, after, ransacReprojThreshold=_TOLERANCE
@@ -93,4 +95,4 @@ class Edges:
 
 
 def _are_enough(tiles_xy: Floats) -> bool:
-    return len(tiles_xy) >= _MIN_TILES and spread(tiles_xy / np.float32(SIZE_WH)) >= _MIN_SPREAD
+    return len(tiles_xy) >= _MIN_TILES and spread(tiles_xy) >= _MIN_SPREAD * math.prod(SIZE_WH)

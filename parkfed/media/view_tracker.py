@@ -165,8 +165,8 @@ class ViewTracker:
     def tensors(self) -> Weights:
         tensors: Weights = {}
         for number, view in enumerate(self.views):
-            own = vars(view.landmarks) | {"edges": view.edges.directions, "uses": view.uses}
-            own |= vars(view.placement)
+            own: dict[str, Any] = {"edges": view.edges.directions, "uses": view.uses}
+            own |= vars(view.landmarks) | vars(view.placement)
             tensors |= prefixed(str(number), {k: np.atleast_1d(v) for k, v in own.items()})
         return tensors
 

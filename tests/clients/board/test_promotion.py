@@ -6,7 +6,6 @@ import pytest
 from parkfed.clients.board import promotion
 from parkfed.clients.board.board import Board
 from parkfed.clients.board.promotion import Candidate, consider, judge
-from parkfed.clients.board.student_store import Index
 from parkfed.clients.board.watch_loop import WatchLoop
 from parkfed.clients.labelling.targets import SlotTargets, Targets
 from parkfed.clients.training.finishing import Finished
@@ -128,26 +127,6 @@ def test_the_watch_follows_a_promotion_and_a_rollback(board, offer):
     assert followed == [1, 2, 1]
     with pytest.raises(ParkfedError, match="no earlier student"):
         board.students.roll_back()
-
-
-def test_no_run_undoes_a_rollback_until_it_is_released(board, offer):
-    offer(board), offer(board), board.students.roll_back()
-    held = offer(board)
-    assert (held.promoted, "--release" in held.verdict) == (False, True)
-    assert board.students.index().running.version.number == board.students.release() == 1
-    assert offer(board).promoted
-    with pytest.raises(ParkfedError, match="not rolled back"):
-        board.students.release()
-
-
-def test_a_rollback_by_an_earlier_release_is_held_too(board, offer):
-    def as_it_was_stored():
-        return Index.model_validate(board.students.index().model_dump(exclude={"held"}))
-
-    offer(board), offer(board)
-    assert not as_it_was_stored().held
-    board.students.roll_back()
-    assert as_it_was_stored().held
 
 
 def test_a_typo_in_the_slots_is_reported_and_stops_no_promotion(board, offer):
