@@ -102,8 +102,12 @@ def _score(
     The worse of the two counts, as a full car park would flatter one that calls all slots taken.
     """
     analyser = students.analyser(student, "torch", slots)  # both in the same runtime
-    results = {frame: analyser.look(read_frame(frame)) for frame in held_out.boxes}
-    boxes = agreement([Case(held_out.boxes[frame], each.boxes) for frame, each in results.items()])
+    cases, results = [], {}
+    for frame, true_boxes in held_out.boxes.items():
+        # The detector's own boxes, since a good classifier would fill in for a dead detector.
+        found = analyser.predictor.detect(pixels := read_frame(frame))
+        cases.append(Case(true_boxes, found.above(student.config.min_score)))
+        results[frame] = analyser.look(pixels, found=found)
     pairs = [
         (is_taken, (results[frame].slots or {}).get(name))
         for frame, targets in held_out.slots.items()
@@ -111,7 +115,7 @@ def _score(
     ]
     by_state = [[said == state for true, said in pairs if true == state] for state in (False, True)]
     recalls = [fmean(right) for right in by_state if len(right) >= _MIN_SLOTS]
-    return (boxes or 0) * min(recalls, default=1)
+    return (agreement(cases) or 0) * min(recalls, default=1)
 
 
 def _export(students: StudentStore, student: StoredStudent, frames: list[Path]) -> None:

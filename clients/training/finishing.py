@@ -30,7 +30,7 @@ from parkfed.weights import flatten
 MIN_BOXES = 3  # on an empty car park, a student that sees nothing would do perfectly
 _MIN_AGREEMENT = 0.4
 _CHECKED_FRAMES = 3
-_STEPS, _LEARNING_RATE = 60, 2e-3
+_STEPS, _BATCH_SIZE, _LEARNING_RATE = 150, 64, 3e-3
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def finish(
         for frame, pixels in _readable(seen if classifier else ()):
             own_labels[frame] = _own_labels(analyser, pixels, seen[frame][1])
 
-    if loss := slot_loss(student, own_labels | plan.slot_labels, plan.view_of, rng):
+    if loss := slot_loss(student, own_labels | plan.slot_labels, plan.view_of, rng, _BATCH_SIZE):
         training = plan.recipe.training
         optimiser = Optimiser(student.parameters(), training.weight_decay, moments={})
         rates = cosine_rates(_LEARNING_RATE, (np.arange(_STEPS) + 0.5) / _STEPS)

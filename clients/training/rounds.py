@@ -37,6 +37,8 @@ from parkfed.student.split import SplitStudent
 from parkfed.view import UNFITTED
 from parkfed.weights import Weights, prefixed, select, under
 
+_SLOTS_A_STEP = 32
+
 
 def prepare(camera: Camera, strategy: Strategy, content: RecordDict) -> RecordDict:
     request = Prepare.unpack(content)
@@ -170,7 +172,7 @@ class _Trainer:
             Term(weight, box_loss(student, examples, config, self.rng, view_of))
             for weight, examples in self.sources
         ]
-        if of_slots := slot_loss(student, self.plan.slot_labels, view_of, self.rng):
+        if of_slots := slot_loss(student, self.plan.slot_labels, view_of, self.rng, _SLOTS_A_STEP):
             terms.append(Term(1, of_slots))
         rates = learning_rates(
             config, self.examples, self._round, self.plan.recipe.federation.rounds

@@ -20,7 +20,6 @@ from parkfed.student.split import SplitStudent
 _MAX_CROPS = 8000
 _SHARPNESS = 1.5  # labels of middling log-odds are nearly always right
 _STORED_SIDE = 44  # with room to shift and zoom
-_BATCH_SIZE = 64
 _SHIFT = 0.1  # of half the crop, either way
 _ZOOM = 0.2  # as a natural logarithm, either way
 _DEGREES = 10
@@ -29,7 +28,11 @@ _PATTERNS = 256
 
 
 def slot_loss(
-    student: SplitStudent, labels: Mapping[Path, SlotTargets], view_of: ViewOf, rng: Generator
+    student: SplitStudent,
+    labels: Mapping[Path, SlotTargets],
+    view_of: ViewOf,
+    rng: Generator,
+    batch_size: int,
 ) -> Callable[[], Tensor] | None:
     """Each call gives the classifier's loss on a new batch. None if there is nothing to train."""
     frames = [frame for frame, targets in labels.items() if targets.outlines]
@@ -42,12 +45,14 @@ def slot_loss(
         outlines = [np.array(targets.outlines[index], np.float32) for index in chosen]
         parts.append(cut_slots(read_frame(frame), outlines, view_of(frame), _STORED_SIDE))
         odds.append(np.array(targets.log_odds)[chosen])
-    batches = slot_batches(np.concatenate(parts), expit(_SHARPNESS * np.concatenate(odds)), rng)
+    batches = slot_batches(
+        np.concatenate(parts), expit(_SHARPNESS * np.concatenate(odds)), rng, batch_size
+    )
     return lambda: student.slot_loss(*next(batches))
 
 
 def slot_batches(
-    crops: Crops, taken: NDArray[np.float64], rng: Generator
+    crops: Crops, taken: NDArray[np.float64], rng: Generator, batch_size: int
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """Endless (N, 3, side, side) levels, and the chance for each that it is taken.
 
@@ -57,7 +62,7 @@ def slot_batches(
     chances = sureness / np.bincount(states, sureness)[states]
     shadows = _smooth_noise(rng)
     while True:
-        drawn = rng.choice(len(chances), _BATCH_SIZE, p=chances / chances.sum())
+        drawn = rng.choice(len(chances), batch_size, p=chances / chances.sum())
         batch = _moved(torch.from_numpy(crops[drawn]).permute(0, 3, 1, 2).float(), rng)
         yield (
             _relit(_with_covered_edges(batch, rng), shadows, rng),
