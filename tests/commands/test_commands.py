@@ -212,7 +212,7 @@ def test_found_slots_serve_predict_and_survive_correction(parkfed, predict, trai
     assert parkfed(*command) == (0, f"{out}\n")
     found = json.loads(out.read_text())
     places = Detections.of([[*corners[0], *corners[2]] for corners in found["slots"].values()])
-    matched = sum(truth.slots.occupancy(places, found["size_wh"]).values())
+    matched = sum(truth.slots.occupancy(places, tuple(found["size_wh"])).values())
     assert matched >= 0.8 * max(len(places), len(truth.slots.outlines))
 
     out.write_text(json.dumps(found | {"slots": {"gate": found["slots"]["1"]}}))
