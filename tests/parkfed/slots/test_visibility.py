@@ -193,6 +193,6 @@ def test_a_grey_mask_that_the_camera_always_paints_hides_its_slots(tmp_path):
 
 def test_no_strip_beside_a_spoiled_part_is_taken_for_ground(reference, rng):
     pixels, _ = spoil(full(1), FILLS["sacking"], right_half, rng)
-    pixels[:, 320:570] = (150, 110, 70)
+    pixels = cv2.rectangle(pixels.copy(), (320, 0), (570, 480), (150, 110, 70), -1)
     at_the_edge = Detections.of([[580, 200, 630, 250]])
-    assert verdict(pixels, reference, at_the_edge) == ("covered", 1)
+    assert check_visibility(pixels, at_the_edge, reference).hidden.all()
