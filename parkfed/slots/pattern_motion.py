@@ -65,7 +65,8 @@ def moved(values: Floats, motion: Floats, border: int = cv2.BORDER_CONSTANT) -> 
 def _spectrum_of(pattern: Floats) -> Floats:
     """At half the size, and with a norm of 1."""
     halved = cv2.resize(pattern, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return np.asarray(cv2.dft(halved / (cv2.norm(halved) or 1)), np.float32)
+    unit = np.asarray(halved / (cv2.norm(halved) or 1), np.float32)
+    return np.asarray(cv2.dft(unit), np.float32)
 
 
 def _best_shift(seen: Floats, usual: Floats) -> tuple[float, Floats]:
