@@ -79,14 +79,15 @@ class ViewAlignment:
 
     def place(self, drawn: Slots, frame_wh: tuple[int, int]) -> Slots:
         """The slots where they now lie. An outline that is new is taken to fit this view."""
-        drawn = drawn.sized_for(frame_wh)
-        size_wh, outlines = np.array(drawn.size_wh or frame_wh, np.float32), dict(drawn.outlines)
-        for name, outline in drawn.outlines.items():
-            drawn_at = self.drawn_at.setdefault(_digest(outline), self.aim)
+        drawn_wh = drawn.size_wh or frame_wh
+        sized, size_wh = drawn.sized_for(drawn_wh), np.array(drawn_wh, np.float32)
+        outlines = dict(sized.outlines)
+        for name, outline in sized.outlines.items():
+            drawn_at = self.drawn_at.setdefault(_digest(drawn.outlines[name]), self.aim)
             if not np.array_equal(drawn_at, self.aim):
                 motion = self.aim @ np.linalg.inv(drawn_at)
                 outlines[name] = moved(outline / size_wh, motion) * size_wh
-        return replace(drawn, outlines=outlines)
+        return replace(sized, outlines=outlines)
 
     def write(self, file: Path) -> None:
         tensors = {"aim": self.aim, **prefixed("drawn", self.drawn_at), **self.tracker.tensors()}

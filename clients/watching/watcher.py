@@ -19,7 +19,7 @@ from parkfed.clients.watching.freezing import FreezeDetector
 from parkfed.clients.watching.observation import Observation
 from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
-from parkfed.media.anamorphic import has_same_shape
+from parkfed.media.anamorphic import has_same_shape, is_squeezed_size
 from parkfed.media.frames import Pixels, size_wh_of
 from parkfed.media.landmarks import STILL
 from parkfed.picture_states import PictureState
@@ -72,11 +72,19 @@ class ChangeGatedAnalyser:
         find_cars = partial(analyser.predictor.detect, pixels, analyser.config.min_score)
         try:
             self._drawn = settle_scale(self._drawn, frame_wh, find_cars)
-            if self._drawn.size_wh and not has_same_shape(self._drawn.size_wh, frame_wh):
-                return self._drawn, None  # the analyser tells a squeezed view from a cropped one
+            if not self._shows_whole_view(pixels, self._drawn.size_wh or frame_wh):
+                return self._drawn, None  # a crop is no turn, and the analyser says what is wrong
             return self._follower.follow(self._drawn, pixels, cells, self._age), None
         except ParkfedError as error:
             return None, str(error)
+
+    def _shows_whole_view(self, pixels: Pixels, drawn_wh: tuple[int, int]) -> bool:
+        """A sub-stream may squeeze it into another shape than the slots were drawn on."""
+        if has_same_shape(drawn_wh, frame_wh := size_wh_of(pixels)):
+            return True
+        if not (usual := self._reference):
+            return is_squeezed_size(frame_wh) or is_squeezed_size(drawn_wh)
+        return has_same_shape(usual.size_wh, frame_wh) or usual.is_view_of(pixels)
 
     def _has_followed_a_turn(self, pixels: Pixels) -> bool:
         """The slots are then in place, though the student knows the view from before the turn."""

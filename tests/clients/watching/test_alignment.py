@@ -12,12 +12,16 @@ from parkfed.clients.watching.change import cells_of
 from parkfed.clients.watching.watcher import Watcher
 from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
+from parkfed.media.frames import resize
 from parkfed.simulations.datasets.rendered.annotation import visible_slots
 from parkfed.simulations.datasets.rendered.drawing import draw_frame
 from parkfed.simulations.datasets.rendered.light import Light, Weather
 from parkfed.simulations.datasets.rendered.live import endless_days
 from parkfed.simulations.datasets.rendered.viewpoint import viewpoint_of
+from parkfed.slots.outlines import Slots
+from parkfed.slots.view_reference import ViewReference
 from tests.clients.watching.scenes import noisy, scene, student
+from tests.parkfed.slots.views import saved
 
 MOMENTS = list(islice(endless_days(10, seed=0), 10))
 HOUR, DAY = 3600, 86400
@@ -64,6 +68,23 @@ def test_slots_follow_each_turn_and_come_back(drawn):
 def test_a_turn_while_the_board_is_off_is_followed(drawn, tmp_path):
     follow(SlotFollower(tmp_path / "file"), drawn, frame(0))
     assert pixels_off(follow(SlotFollower(tmp_path / "file"), drawn, frame(10, 5)), 10) < 3
+
+
+def test_slots_in_shares_keep_their_turn_over_a_restart(drawn, tmp_path):
+    shares = {name: xy / np.float32(drawn.size_wh) for name, xy in drawn.outlines.items()}
+    follow(SlotFollower(tmp_path / "file"), Slots(shares, None), frame(0))
+    followed = follow(SlotFollower(tmp_path / "file"), Slots(shares, None), frame(10, 5))
+    assert pixels_off(followed, 10) < 3
+
+
+@pytest.mark.parametrize("stream_wh", [(704, 576), (640, 360)])
+def test_slots_follow_a_turn_on_a_squeezed_stream(drawn, tmp_path, stream_wh):
+    analyser = student(drawn)
+    analyser.reference = ViewReference.learn(saved(tmp_path, [frame(0), frame(0, 5)]))
+    watcher = Watcher(WatchConfig(), analyser)
+    for hour, degrees in enumerate([0, 0, 2]):
+        watcher.see(Frame(resize(frame(degrees), stream_wh), hour * HOUR))
+    assert pixels_off(watcher.slots, 2) < 3 < pixels_off(drawn, 2)
 
 
 def test_an_outline_that_is_corrected_after_a_turn_fits_the_new_view(drawn):
