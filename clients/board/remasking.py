@@ -52,12 +52,12 @@ def _begin_to_follow(board: Board, masks: list[Corners]) -> None:
 
 def _apply(board: Board, new: list[Corners]) -> None:
     frames = board.store.all_frames()[::-1]
+    follower = MaskFollower(board.settings.masks, board.mask_views)
     if present := _present_frame(board, frames):
-        follower = MaskFollower(board.settings.masks, board.mask_views)
         follower.apply(present)
-        _take_out_of_slot_views(board, present, private := follower.region(SIZE_WH))
-        private = private | _mask_frames(board.store, frames, follower.in_memory(new))
-        _take_out_of_students_views(board.students, private)
+    _take_out_of_slot_views(board, present, private := follower.region(SIZE_WH))
+    private = private | _mask_frames(board.store, frames, follower.in_memory(new))
+    _take_out_of_students_views(board.students, private)
     shutil.rmtree(board.bundle.state / "runs", ignore_errors=True)  # a run holds copies of labels
     picture_beside(board.bundle.slots_file).unlink(missing_ok=True)
     for draft in board.store.folder.glob("*/.*.draft"):
@@ -65,7 +65,7 @@ def _apply(board: Board, new: list[Corners]) -> None:
 
 
 def _present_frame(board: Board, newest_first: Sequence[Path]) -> Frame | None:
-    """The view that a new mask is taken to fit. None on a board that has kept nothing yet."""
+    """The view that a new mask is taken to fit. None if there is no picture to be had."""
     if newest_first or board.alignment_file.exists():
         with suppress(ParkfedError):
             return present_frame(board.settings.source)
@@ -75,10 +75,12 @@ def _present_frame(board: Board, newest_first: Sequence[Path]) -> Frame | None:
     return None
 
 
-def _take_out_of_slot_views(board: Board, present: Frame, private: Region) -> None:
+def _take_out_of_slot_views(board: Board, present: Frame | None, private: Region) -> None:
+    """With no picture, the camera is taken to point where it last did."""
     if board.alignment_file.exists():
         alignment = ViewAlignment.read(board.alignment_file, board.store.clock.now)
-        alignment.locate(present.pixels)
+        if present:
+            alignment.locate(present.pixels)
         alignment.tracker.forget(private)
         alignment.write(board.alignment_file)
 

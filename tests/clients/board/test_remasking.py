@@ -122,3 +122,19 @@ def test_a_new_mask_is_taken_out_of_the_view_of_a_student_from_before_a_turn(boa
     apply_new_masks(board_with([WINDOW]))
     pattern = cv2.resize(ViewReference.read(file).pattern, (100, 100))
     assert (pattern[30:50, 10:25].any(), pattern[70:].any()) == (False, True)
+
+
+def test_a_new_mask_is_taken_out_of_the_views_with_no_camera_and_no_frame(board_with):
+    board = board_with([])
+    shutil.copytree(STORED_BOARD / "state/students", board.bundle.state / "students")
+    file = board.students.view_reference_file(1)
+    ViewReference.learn(expired := stored(board, view(), view())).write(file)
+    board.store.delete(expired)
+    (alignment := ViewAlignment()).locate(view())
+    alignment.write(board.alignment_file)
+
+    apply_new_masks(board_with([WINDOW]))
+    pattern = cv2.resize(ViewReference.read(file).pattern, (100, 100))
+    assert (pattern[30:50, 30:45].any(), pattern[70:].any()) == (False, True)
+    (kept,) = ViewAlignment.read(board.alignment_file).tracker.views
+    assert not kept.edges.directions[72:120, 96:144].any()
