@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import mode
 from typing import Self
 
 import cv2
@@ -46,7 +48,7 @@ class ViewReference:
     """Frames are compared in shares of their sides, so a squeezed stream is the same view."""
 
     size_wh: tuple[int, int]
-    """Of the frames that it was learned from."""
+    """Of most of the frames that it was learned from."""
     pattern: Floats
     """The mean of their patterns. Cars and shadows come and go, so they fade from it."""
     detail: Floats
@@ -150,13 +152,22 @@ class ViewReference:
 
 
 def _readable(frames: Sequence[Path]) -> Iterator[tuple[tuple[int, int], Texture]]:
-    """All in the first one's shape."""
-    size_wh = None
+    """All in the shape that most of them have."""
+    sizes = {}
     for frame in frames:
-        try:
-            size_wh = size_wh or read_size_wh(frame)
+        with _skipping_if_unreadable():
+            sizes[frame] = read_size_wh(frame)
+    for frame in sizes:
+        with _skipping_if_unreadable():
+            size_wh = mode(sizes.values())
             width, height = small_size_wh(size_wh)
             pixels = read_thumbnail(frame, (width * 3 // 2, height * 3 // 2))
             yield size_wh, Texture.of(pixels, (width, height))
-        except UnreadableFrameError as error:
-            log.warning("Skipped a frame. %s", error)
+
+
+@contextmanager
+def _skipping_if_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableFrameError as error:
+        log.warning("Skipped a frame. %s", error)

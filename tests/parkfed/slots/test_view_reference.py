@@ -34,6 +34,11 @@ def test_frames_from_after_a_nudge_are_moved_into_line(tmp_path):
     assert likeness(learned, nudged) < 0.1
 
 
+def test_an_odd_first_frame_does_not_set_the_shape(tmp_path):
+    learned = ViewReference.learn(saved(tmp_path, [full()[60:420], full(1), full(2)]))
+    assert learned.size_wh == (640, 480)
+
+
 def test_frames_that_show_nothing_give_no_reference(tmp_path):
     assert ViewReference.learn(saved(tmp_path, [full() // 20, full() * 0 + 128])) is None
     assert ViewReference.learn([]) is None
