@@ -34,7 +34,7 @@ def namespaces():
         pytest.skip("It needs unshare, ip and strace, and the right to make a network namespace.")
 
 
-def contacts(folder, *arguments, error=None):
+def contacts(folder, *arguments):
     """The (host, port) pairs that the command tried. It inherits none of parkfed's switches."""
     environment = {
         name: value
@@ -43,7 +43,7 @@ def contacts(folder, *arguments, error=None):
     }
     command = [*ISOLATED, *TRACED, "-o", "trace", PARKFED, *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert error in done.stderr if error else done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stderr
     calls = ADDRESS.findall((folder / "trace").read_text())
     return {(host.removeprefix("::ffff:"), int(port)) for c, port, host in calls if c != "bind"}
 
@@ -61,8 +61,7 @@ def test_simulate(tmp_path, monkeypatch):
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(TINY | changes))
 
-    command = "simulate", "recipe.yaml", "--out", "run"
-    ((host, port),) = contacts(tmp_path, *command, error="No camera has learned")  # in so few steps
+    ((host, port),) = contacts(tmp_path, "simulate", "recipe.yaml", "--out", "run")
     assert host == "127.0.0.1"
     assert port >= 1024  # the oracle's, and no local name server's or web server's
 
