@@ -97,7 +97,7 @@ def _convolve(features: Floats, kernel: Floats, stride: int) -> Floats:
     padded = np.zeros((count, side + 2, side + 2, channels), np.float32)
     padded[:, 1:-1, 1:-1] = features
     # A window's three pixels in a row lie side by side in memory, so they are copied as one.
-    rows = padded.reshape(count, side + 2, -1)
+    rows = padded.reshape(count, side + 2, (side + 2) * channels)
     windows = sliding_window_view(rows, (3, 3 * channels), axis=(1, 2))
     patches = windows[:, ::stride, :: stride * channels]
     return np.tensordot(patches, kernel.transpose(2, 3, 1, 0).reshape(3, 3 * channels, -1), 2)
