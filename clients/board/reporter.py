@@ -48,14 +48,15 @@ class Reporter:
         ready = bool(
             self.server_info and replay_selection.is_ready(board.store, self.server_info.recipe)
         )
+        fault = observation.fault if observation else None
+        if versions and not index.running:
+            fault = fault or f"It has not learned. {versions[-1].verdict}"
         return CameraReport(
             release=self._release,
             picture_state=observation.picture_state if observation else "missing",
             count=observation.count if observation else None,
             slots=observation.slots if observation else {},
-            fault=redact(observation.fault)[:MAX_TEXT]
-            if observation and observation.fault
-            else None,
+            fault=redact(fault)[:MAX_TEXT] if fault else None,
             masks=board.settings.masks,
             stored_frames=board.store.count(),
             ready=ready,
