@@ -46,11 +46,18 @@ class Board:
         frame_wh = drawn.size_wh or read_size_wh(self.frames_of_this_view()[-1])
         return ViewAlignment.read(self.alignment_file).place(drawn, frame_wh)
 
+    def drawn_slots(self) -> Slots | None:
+        """Those of its slot file. None if it has none that can be read."""
+        try:
+            return read_slots(file) if (file := self.bundle.slots_file).exists() else None
+        except ParkfedError as error:
+            self.faults.note(str(error))
+            return None
+
     def present_slots(self) -> Slots | None:
         """Those of its slot file, in its present view. None if it has none that can be used."""
         try:
-            file = self.bundle.slots_file
-            return self.in_this_view(read_slots(file)) if file.exists() else None
+            return self.in_this_view(drawn) if (drawn := self.drawn_slots()) else None
         except ParkfedError as error:
             self.faults.note(str(error))
             return None

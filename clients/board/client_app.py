@@ -98,7 +98,8 @@ class BoardCamera:
         if finished.problem:
             self.board.faults.note(f"It has not learned. {finished.problem}")
         weights = Workspace(self.run_folder).starting_weights() | finished.student.trained_weights()
-        candidate = Candidate(plan, weights, finished, ViewReference.learn(self.frames))
+        reference = ViewReference.learn(self.frames)
+        candidate = Candidate(plan, weights, finished, reference, self.board.drawn_slots())
         return consider(self.board.students, candidate, answers.targets, run).promoted
 
 

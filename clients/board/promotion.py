@@ -1,7 +1,7 @@
 """A new student replaces the running one only if it does at least as well on held-out frames."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
@@ -37,6 +37,8 @@ class Candidate:
     """Of the whole student, frozen or not."""
     finished: Finished
     reference: ViewReference | None
+    drawn_slots: Slots | None = None
+    """As in the slot file, where `finished` has them after any turns."""
 
 
 def consider(
@@ -88,7 +90,9 @@ def _write(students: StudentStore, number: int, candidate: Candidate) -> Student
     if finished.classifier:
         finished.classifier.write(students.classifier_file(number))
     if finished.slots:
-        write_slots(students.slots_file(number), finished.slots)
+        drawn = candidate.drawn_slots or finished.slots  # by which its cars are looked up
+        cars = {name: box for name, box in finished.slots.cars.items() if name in drawn.outlines}
+        write_slots(students.slots_file(number), replace(drawn, cars=cars))
     if candidate.reference:
         candidate.reference.write(students.view_reference_file(number))
     return card.fitted_to(plan.view)

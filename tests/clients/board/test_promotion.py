@@ -10,13 +10,14 @@ from parkfed.clients.board.watch_loop import WatchLoop
 from parkfed.clients.labelling.targets import SlotTargets, Targets
 from parkfed.clients.training.finishing import Finished
 from parkfed.clients.training.workspace import Plan
-from parkfed.config.loading import changed
+from parkfed.config.loading import changed, load_recipe
 from parkfed.errors import ParkfedError
 from parkfed.hardware import choose_device
 from parkfed.orchestrator.run_folder import RunFolder
 from parkfed.simulations.datasets.loading import load_dataset
 from parkfed.slots.classifier import SlotClassifier
 from parkfed.slots.files import read_slots
+from parkfed.slots.outlines import Slots
 from parkfed.student.split import SplitStudent
 from parkfed.student.starting import starting_student
 from tests.learned import learned_run
@@ -116,6 +117,17 @@ def test_the_classifier_is_promoted_and_rolled_back_with_its_detector(board, off
     assert running_bias() == second.weights["output.bias"]
     board.students.roll_back()
     assert running_bias() == classifier.weights["output.bias"] != second.weights["output.bias"]
+
+
+def test_where_cars_stand_is_kept_for_slots_that_a_turn_has_moved(board, tiny_recipe_file):
+    recipe, square = load_recipe(tiny_recipe_file), np.float32([[0, 0], [9, 0], [9, 9], [0, 9]])
+    drawn = Slots({"A": square}, (64, 48))
+    moved = Slots({"A": square + 5}, (64, 48), cars={"A": np.float32([0, -1, 1, 1])})
+    spec, weights = starting_student(recipe.student, ["vehicle"], 0)
+    plan = Plan(recipe=recipe, spec=spec, oracle_labels={}, unlabelled=0, base_digest="")
+    finished = Finished(SplitStudent(spec, weights, choose_device("cpu")), moved, None)
+    promotion._write(board.students, 1, Candidate(plan, weights, finished, None, drawn))
+    assert list(drawn.with_cars_of(read_slots(board.students.slots_file(1))).cars) == ["A"]
 
 
 def test_the_watch_follows_a_promotion_and_a_rollback(board, offer):
