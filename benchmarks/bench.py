@@ -49,7 +49,7 @@ class Bench:
         return load_dataset(recipe.data, recipe.classes)
 
     @cached_property
-    def exams(self) -> dict[str, ReferenceBoxes]:
+    def references(self) -> dict[str, ReferenceBoxes]:
         return {
             camera: reference_from_truth(self.dataset, camera) for camera in self.dataset.cameras
         }
@@ -58,7 +58,7 @@ class Bench:
         """The mean over the cameras, scored as our own students are."""
         scores = mean_scores(
             reference.score({frame: detect(frame) for frame in reference.answers}, min_score=0)
-            for reference in self.exams.values()
+            for reference in self.references.values()
         )
         return scores.map50 if scores else 0
 

@@ -48,7 +48,7 @@ def against_simulation(bench: Bench) -> Iterator[Row]:
 
     scores = []
     for camera, board in boards.items():
-        reference, detect = bench.exams[camera], partial(boxes_in, board.analyser())
+        reference, detect = bench.references[camera], partial(boxes_in, board.analyser())
         scores.append(
             reference.score({frame: detect(frame) for frame in reference.answers}, min_score=0)
         )

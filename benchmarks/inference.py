@@ -24,7 +24,7 @@ _INPUT_WH = (640, 480)
 
 def oracle(bench: Bench) -> Iterator[Row]:
     """One pass each, at the model's own size."""
-    frames = [frame for reference in bench.exams.values() for frame in reference.answers]
+    frames = [frame for reference in bench.references.values() for frame in reference.answers]
     with (
         with_an_oracle(bench.recipe("cnrpark")) as recipe,
         connect(recipe) as client,

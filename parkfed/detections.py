@@ -110,24 +110,24 @@ class Detections:
         """
         ranked = self.best_first()
         by_x = np.argsort(ranked.centres_xy[:, 0])
-        keeper = np.full(len(ranked), -1)  # for each box, the kept one that it votes for
+        voted_for = np.full(len(ranked), -1)  # for each box, the index of a kept one
         contenders = np.flatnonzero(ranked.scores > min_score)
         # OpenCV compares all pairs, so it gets the best few, and they take out their neighbours.
         for start in range(0, len(contenders), _RANKED_AT_ONCE):
             block = contenders[start : start + _RANKED_AT_ONCE]
-            if not len(block := block[keeper[block] < 0]):
+            if not len(block := block[voted_for[block] < 0]):
                 continue
             some = ranked[block]
             ranking = some.xywh, some.scores, some.class_ids
             kept = block[cv2.dnn.NMSBoxesBatched(*ranking, 0, min_iou)]  # type: ignore[arg-type]
-            keeper[kept] = kept
+            voted_for[kept] = kept
             better, worse = ranked._overlapping_pairs(kept, by_x, min_iou)
             voters, first = np.unique(worse, return_index=True)
-            undecided = keeper[voters] < 0
-            keeper[voters[undecided]] = better[first[undecided]]
+            undecided = voted_for[voters] < 0
+            voted_for[voters[undecided]] = better[first[undecided]]
 
-        voters = np.flatnonzero(keeper >= 0)
-        kept, choices = np.unique(keeper[voters], return_inverse=True)
+        voters = np.flatnonzero(voted_for >= 0)
+        kept, choices = np.unique(voted_for[voters], return_inverse=True)
         votes = ranked.scores[voters].astype(float) ** 2
         sums = [np.bincount(choices, votes * edge) for edge in ranked.xyxy[voters].T]
         xyxy = np.column_stack(sums) / np.bincount(choices, votes)[:, None]

@@ -32,7 +32,7 @@ class Finding:
     text: str
 
 
-def examine(board: Board) -> Iterator[Finding]:
+def check_board(board: Board) -> Iterator[Finding]:
     checks: dict[str, Callable[[Board], str]] = {
         "source": _source,
         "certificates": _certificates,

@@ -14,7 +14,7 @@ from parkfed.media.landmarks import STILL, Homography
 from parkfed.media.view_tracker import Region, warped
 
 Polygon = Sequence[tuple[float, float]]
-"""Corners as (x, y), in shares of the upright frame's width and height."""
+"""Corners as (x, y), in shares of the frame's width and height."""
 
 _MASK: TypeAdapter[Corners] = TypeAdapter(Mask)
 _Side = tuple[tuple[float, float], tuple[float, float]]

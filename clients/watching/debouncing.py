@@ -67,11 +67,11 @@ class States:
         that a slot at the edge of darkness does not flicker.
         """
 
-        def followed(steady: Debouncer | None, reading: int) -> Debouncer:
-            if steady is None or seconds_passed >= _SPARSE_SETTLES * self._settle:
+        def followed(debouncer: Debouncer | None, reading: int) -> Debouncer:
+            if debouncer is None or seconds_passed >= _SPARSE_SETTLES * self._settle:
                 return Debouncer(reading)
-            steady.update(reading, min(seconds_passed / self._settle, _MAX_FRAME_WEIGHT))
-            return steady
+            debouncer.update(reading, min(seconds_passed / self._settle, _MAX_FRAME_WEIGHT))
+            return debouncer
 
         self._count = followed(self._count, count)
         self._slots = {

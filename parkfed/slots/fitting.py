@@ -19,7 +19,7 @@ from parkfed.slots.outlines import Slots
 Seen = tuple[tuple[int, int], Detections]
 """A frame's size and its boxes."""
 
-_MIN_SIGHTINGS = 3
+_MIN_OBSERVATIONS = 3
 
 
 def fit_slots(slots: Slots, frames: Iterable[Seen]) -> Slots:
@@ -29,7 +29,7 @@ def fit_slots(slots: Slots, frames: Iterable[Seen]) -> Slots:
         with suppress(ParkfedError):  # the slots do not fit a frame of this shape
             for slot, box in _unmistakable(boxes, slots.layout(size_wh)):
                 observations[names[slot]].append(box)
-    often_seen = (name for name in names if len(observations[name]) >= _MIN_SIGHTINGS)
+    often_seen = (name for name in names if len(observations[name]) >= _MIN_OBSERVATIONS)
     # Rounded as a slot file is, so that a run scores what it saves.
     cars = {name: np.median(observations[name], axis=0).round(2) for name in often_seen}
     return replace(slots, cars={name: box for name, box in cars.items() if all(box[:2] < box[2:])})

@@ -68,7 +68,7 @@ def test_no_frame_outlives_its_days(tmp_path):
     assert (old.exists(), new.exists()) == (False, True)
 
 
-def test_later_lessons_are_the_newest_with_older_ones_and_never_a_held_out_frame(tmp_path):
+def test_later_training_frames_are_the_newest_with_older_ones_and_never_a_held_out_frame(tmp_path):
     store = store_in(tmp_path, interval=0)
     for moment in range(8):
         assert not replay_selection.is_ready(store, RECIPE)

@@ -119,8 +119,8 @@ def test_a_folder_may_go_away_and_come_back(tmp_path, read):
     assert [frame.name for frame in one_scan(reader)] == ["2.jpg"]
 
 
-@pytest.mark.parametrize(("pace", "patience"), [(0, 60), (5, 60), (600, 1800)])
-def test_gaps_start_after_three_missed_pictures(tmp_path, read, monkeypatch, pace, patience):
+@pytest.mark.parametrize(("interval", "patience"), [(0, 60), (5, 60), (600, 1800)])
+def test_gaps_start_after_three_missed_pictures(tmp_path, read, monkeypatch, interval, patience):
     class Clock:
         time, now = time.time, 0
 
@@ -132,7 +132,7 @@ def test_gaps_start_after_three_missed_pictures(tmp_path, read, monkeypatch, pac
         Clock.now += 20
 
     for number in range(4):
-        write_picture(tmp_path / f"{number}.jpg", mtime=number * pace)
+        write_picture(tmp_path / f"{number}.jpg", mtime=number * interval)
     monkeypatch.setattr(followed_folder, "time", Clock)
     reader = read(tmp_path, follow=True)
     monkeypatch.setattr(reader.stop, "wait", let_time_pass)

@@ -18,8 +18,8 @@ from parkfed.clients.watching.debouncing import Debouncer
     ],
 )
 def test_it_follows_only_what_lasts(readings, weight, values):
-    steady, followed = Debouncer(int(readings[0])), ""
+    debouncer, followed = Debouncer(int(readings[0])), ""
     for reading in readings:
-        steady.update(int(reading), weight)
-        followed += str(steady.value)
+        debouncer.update(int(reading), weight)
+        followed += str(debouncer.value)
     assert followed == values

@@ -18,7 +18,7 @@ BLACK = np.zeros_like(scene())
 
 
 class Feed:
-    """Shows a watcher frames at an even pace. None is a gap."""
+    """Shows a watcher frames at even intervals. None is a gap."""
 
     def __init__(self, analyser, seconds_apart=1, **settings):
         self.analyser, self.watcher = analyser, Watcher(WatchConfig(**settings), analyser)

@@ -30,8 +30,8 @@ def folder(tmp_path):
             Image.new("RGB", (100, 75)).save(frames / f"{day}_0900.jpg")
     with zipfile.ZipFile(tmp_path / BOXES_ZIP, "w") as archive:
         archive.writestr("__MACOSX/Camera1.coco/test/.__annotations.coco.json", b"\0\5")
-        for export, shot in EXPORTS.items():
-            image = {"id": 0, "file_name": f"{shot}_jpg.rf.0f.jpg", "width": 640, "height": 640}
+        for export, stem in EXPORTS.items():
+            image = {"id": 0, "file_name": f"{stem}_jpg.rf.0f.jpg", "width": 640, "height": 640}
             document = {
                 "images": [image],
                 "categories": [{"id": 0, "name": "cars-2pVu"}, {"id": 1, "name": "1"}],
