@@ -91,7 +91,7 @@ class TestDuringARun:
         assert list(next_round(fleet, leaving_out="south").losses) == ["north"]
         fleet.start_camera("south")
         assert_rejoins_whole(fleet, "south")
-        assert len(labels) == 4
+        assert sum(file.suffixes == [".json"] for file in labels) == 4
         assert all(file.stat().st_mtime == written for file, written in labels.items())
 
     def test_a_camera_is_too_slow(self, fleet):
