@@ -18,7 +18,6 @@ from parkfed.detections import Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.frames import (
     Pixels,
-    UnreadableFrameError,
     evenly_spaced,
     read_frame,
     resize,
@@ -128,7 +127,7 @@ def remember_view(slots: Slots, frames: Sequence[Path], folder: Path) -> None:
     """Note that new outlines fit these frames, so that a later turn of the camera is found."""
     alignment = ViewAlignment.read(file := alignment_file_of(slots, folder))
     for frame in evenly_spaced(frames, _FRAMES_TO_REMEMBER + 2)[1:-1] or frames:
-        with suppress(UnreadableFrameError):
+        with suppress(ParkfedError):  # unreadable, or of a shape that the slots do not fit
             if alignment.locate(pixels := read_frame(frame)):
                 alignment.place(slots, size_wh_of(pixels))
     if alignment.drawn_at:
