@@ -33,7 +33,8 @@ _BATCH_SIZE = 32
 class SlotFeatures:
     def __init__(self, name: str, device: torch.device) -> None:
         weights = _load_weights(name)
-        self.fingerprint = hashlib.sha256(weights["embeddings.cls_token"].numpy()).hexdigest()[:16]
+        token = weights["embeddings.cls_token"].numpy().tobytes()
+        self.fingerprint = hashlib.sha256(token).hexdigest()[:16]
         """Tells these weights from any others, wherever they are stored."""
         self.width: int = 2 * weights["embeddings.cls_token"].shape[-1]
         self._device = device

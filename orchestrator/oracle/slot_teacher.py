@@ -45,7 +45,7 @@ class SlotTeacher:
         """
         frame_wh = size_wh_of(upright_pixels)
         shown = np.flatnonzero([is_in_frame(outline, frame_wh) for outline in outlines])
-        crops = np.array([crop_slot(upright_pixels, outlines[index]) for index in shown], np.uint8)
+        crops = np.array([crop_slot(upright_pixels, outlines[int(n)]) for n in shown], np.uint8)
         features = np.zeros((len(outlines), self._features.width), np.float32)
         logits = np.zeros(len(outlines), np.float32)
         features[shown] = self._features(crops)

@@ -61,7 +61,7 @@ class _Boxes:
 
     def overlapping(self, box: Detections, min_iou: float) -> _Indices:
         near = self.near(box)
-        return near[box.iou(self.boxes[near])[0] > min_iou]
+        return np.asarray(near[box.iou(self.boxes[near])[0] > min_iou])
 
     @cached_property
     def _tree(self) -> KDTree:

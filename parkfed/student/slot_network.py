@@ -1,7 +1,9 @@
 """The slot classifier as torch trains it."""
 
 from collections import OrderedDict
+from collections.abc import Iterable
 from math import prod
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -30,7 +32,8 @@ class SlotNetwork(nn.Module):
     @torch.no_grad()
     def as_classifier(self) -> SlotClassifier:
         tensors: dict[str, Tensor] = dict(self.output.named_parameters("output"))
-        for index, (conv, norm, _) in enumerate(map(nn.Module.children, self.layers)):
+        for index, block in enumerate(self.layers):
+            conv, norm, _ = cast(Iterable[Any], block.children())
             statistics = norm.running_mean, norm.running_var, norm.eps
             fused = fuse_conv_bn_weights(conv.weight, None, *statistics, norm.weight, norm.bias)
             tensors[f"{index}.weight"], tensors[f"{index}.bias"] = fused

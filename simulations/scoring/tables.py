@@ -38,8 +38,8 @@ def camera_rows(summary: Summary) -> list[list[str]]:
     for name, each in [*summary.cameras.items(), ("mean", mean)]:
         models = {"oracle": each.oracle, "student": each.student, "with slots": each.with_slots}
         models["vs. oracle"] = each.agreement
-        scored = {model: scores for model, scores in models.items() if scores} or {"student": None}
-        rows += [row("" if n else name, *pair) for n, pair in enumerate(scored.items())]
+        scored = [model for model, scores in models.items() if scores] or ["student"]
+        rows += [row("" if n else name, model, models[model]) for n, model in enumerate(scored)]
     return rows
 
 
