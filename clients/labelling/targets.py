@@ -97,7 +97,7 @@ def make_targets(
 
     targets, names = Targets(dict(sure), {}), list(known.outlines)
     for frame, matched, odds, seen in zip(frames, matches, log_odds, is_seen, strict=True):
-        if drawn and store.has_slot_teacher:
+        if store.has_slot_teacher:
             gains = (seen & (odds > _SURE)).astype(np.float32)
             mended = mended_boxes(labels[frame], matched, gains).clipped(frame_wh)
             targets.boxes[frame] = mended.above(view.min_score)

@@ -23,7 +23,7 @@ from parkfed.simulations.loopback_deployment import PARKFED, LoopbackDeployment
 GUIDE = Path(__file__).parents[2] / "docs" / "deployment.md"
 DEADLINE = 420
 RECIPE = {
-    "oracle": {"runtime": "torch", "image_size": 320, "tiles": None},
+    "oracle": {"runtime": "torch", "image_size": 640, "tiles": None},
     "labels": {"frames": 4},
     "student": {"weights": None, "image_size": 256, "head_width": 16},
     "training": {"steps": 100, "batch_size": 4, "crop_size": 128},
