@@ -1,7 +1,7 @@
 """A trained student with its thresholds and slots: from a frame to what users are told."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -23,7 +23,7 @@ from parkfed.slots.outlines import Slots, UncertainScaleError
 from parkfed.slots.scale import hold_the_cars, settle_scale
 from parkfed.slots.states import fused_log_odds
 from parkfed.slots.view_reference import ViewReference
-from parkfed.slots.visibility import check_visibility
+from parkfed.slots.visibility import Visibility, check_visibility
 from parkfed.student.predictor import Predictor
 
 log = logging.getLogger(__name__)
@@ -96,11 +96,17 @@ class FrameAnalyser:
         self._warned_sizes: set[tuple[int, int]] = set()
 
     def look(
-        self, pixels: Pixels, min_score: float | None = None, *, found: Detections | None = None
+        self,
+        pixels: Pixels,
+        min_score: float | None = None,
+        *,
+        found: Detections | None = None,
+        in_usual_view: Collection[str] = (),
     ) -> FrameResult:
         """`min_score` does not affect the slots. Threads may share an analyser.
 
-        `found` spares the detector, if it has seen these pixels already.
+        `found` spares the detector, if it has seen these pixels already. `in_usual_view` names the
+        slots that are known to fit the reference, and so move with it. Others fit this frame.
         """
         min_score = self.config.min_score if min_score is None else min_score
         names, given_wh = self.predictor.card.class_names, size_wh_of(pixels)
@@ -113,14 +119,17 @@ class FrameAnalyser:
         slots, error = self._placed_slots(
             given_wh, frame_wh, partial(found.above, self.config.min_score)
         )
+        visibility = self._visibility(pixels, slots, found)
+        if slots and visibility.motion is not None:
+            drawn, slots = slots, slots.moved_by(visibility.motion, in_usual_view, frame_wh)
+            if slots is not drawn:
+                visibility = self._visibility(pixels, slots, found)
         is_inside = _lie_inside(slots, frame_wh)
         fault = None if is_inside.all() else _OUTSIDE.format((~is_inside).sum())
-        bounds = slots.bounds(frame_wh) if slots and is_inside.any() else Detections.of()
-        visibility = check_visibility(pixels, bounds, self.reference, found)
         is_answered = visibility.is_usable and not self.problem
         states: dict[str, bool | None] = dict.fromkeys(self.slots.outlines if self.slots else ())
         confidence: dict[str, float] = {}
-        if slots and len(bounds) and is_answered:
+        if slots and is_inside.any() and is_answered:
             is_seen = is_inside & ~visibility.hidden
             log_odds, found = self._judged(slots, found, pixels, is_seen)
             seen = list(compress(slots.outlines, is_seen))
@@ -137,6 +146,12 @@ class FrameAnalyser:
             fault=self.problem or (str(error) if error else fault),
             refusal=error if isinstance(error, UncertainScaleError) else None,
         )
+
+    def _visibility(self, pixels: Pixels, slots: Slots | None, found: Detections) -> Visibility:
+        frame_wh = size_wh_of(pixels)
+        is_any_inside = _lie_inside(slots, frame_wh).any()
+        bounds = slots.bounds(frame_wh) if slots and is_any_inside else Detections.of()
+        return check_visibility(pixels, bounds, self.reference, found)
 
     def _in_trained_shape(self, pixels: Pixels) -> Pixels:
         """A sub-stream may squeeze the view, and the student has seen no squeezed cars."""

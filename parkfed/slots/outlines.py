@@ -1,6 +1,6 @@
 """A camera's slots, and which of them a frame's boxes take."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,11 @@ import numpy as np
 from parkfed.detections import Detections, Floats
 from parkfed.errors import ParkfedError
 from parkfed.media.anamorphic import has_same_shape, is_squeezed_size
+from parkfed.media.landmarks import Homography, moved
 from parkfed.slots.matching import Layout, match_boxes_to_slots
 
 _LARGEST_SHARE = 1.5  # an outline may hang over the edge, but no car park fits in one pixel
+_SLIGHT_SHIFT = 1 / 6  # of a slot. Cars park further off their places than that
 STATE_THE_SIZE = (
     'State the size of the frame that it was drawn on: "size_wh": [w, h] in JSON, with [100, 100] '
     "for per cent, or the columns FrameW and FrameH in a CSV."
@@ -72,14 +74,28 @@ class Slots:
         cars_xyxy = np.tile(bounds.xyxy[:, :2], 2) + np.tile(bounds.sizes_wh, 2) * self._cars
         return Layout(bounds, self.centres_xy(frame_wh), cars_xyxy)
 
+    def same_as(self, other: Self) -> set[str]:
+        """The slots that have the same name and outline in `other`."""
+        return {n for n, each in other.outlines.items() if _is_same(self.outlines.get(n), each)}
+
     def with_cars_of(self, other: Self) -> Self:
         """With what `other` has learned of the slots that have the same name and outline."""
-        same = {
-            name: box
-            for name, box in other.cars.items()
-            if _is_same(self.outlines.get(name), other.outlines[name])
-        }
-        return replace(self, cars={**same, **self.cars})
+        same = self.same_as(other)
+        learned = {name: box for name, box in other.cars.items() if name in same}
+        return replace(self, cars={**learned, **self.cars})
+
+    def moved_by(
+        self, motion: Homography, names: Collection[str], frame_wh: tuple[int, int]
+    ) -> Self:
+        """With those of `names` moved that it moves more than slightly. Itself if there is none."""
+        outlines, size_wh = self.outlines_in(frame_wh), np.array(frame_wh, np.float32)
+        shifted = {}
+        for name in outlines.keys() & names:
+            before = outlines[name]
+            after = moved(before / size_wh, motion) * size_wh
+            if (np.abs((after - before).mean(axis=0)) > _SLIGHT_SHIFT * np.ptp(before, 0)).any():
+                shifted[name] = after
+        return replace(self, outlines=outlines | shifted, size_wh=frame_wh) if shifted else self
 
     def sized_for(self, frame_wh: tuple[int, int]) -> Self:
         """With that size if they name none, so that they scale from there. Refuses a misfit."""

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from parkfed.detections import Floats
+from parkfed.media.landmarks import Homography
 from parkfed.slots.frame_cells import FrameCells
 from parkfed.slots.texture import (
     HALF,
@@ -56,6 +57,8 @@ class ViewComparison:
     has_turned: bool = False
     left_out: Cells | np.bool_ = np.False_
     """Cells that are known to be spoiled, and would make those beside them seem strange."""
+    motion: Homography | None = None
+    """From the usual view to this frame, if it has moved."""
 
     @classmethod
     def aligned(cls, frame: FrameCells, reference: ViewReference) -> Self:
@@ -70,7 +73,9 @@ class ViewComparison:
             return still
         x, y, depth = motion @ (*np.divide(reference.small_wh, 2), 1)
         shift_xy = np.divide((x / depth, y / depth), reference.small_wh) - 0.5
-        return cls(frame, moved, has_turned=np.abs(shift_xy).max() > _MAX_SHIFT)
+        to_pixels = np.diag([*reference.small_wh, 1])
+        in_shares = np.asarray(np.linalg.inv(to_pixels) @ motion @ to_pixels, np.float32)
+        return cls(frame, moved, has_turned=np.abs(shift_xy).max() > _MAX_SHIFT, motion=in_shares)
 
     def correlations(self, side: int) -> Floats:
         """For each square. Where nothing is expected it is NaN, which passes no test."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from parkfed.detections import Detections, Floats
 from parkfed.media.frames import Pixels, size_wh_of
+from parkfed.media.landmarks import Homography
 from parkfed.picture_states import PictureState
 from parkfed.slots.frame_cells import CAPTION_SHARE, FrameCells
 from parkfed.slots.texture import (
@@ -70,6 +71,8 @@ class Visibility:
     """For each slot, whether its ground cannot be seen."""
     is_usable: bool = True
     """Whether enough of the picture is seen to count vehicles in it."""
+    motion: Homography | None = None
+    """From the usual view to this frame, if it has shifted by less than a turn."""
 
 
 def check_visibility(
@@ -115,7 +118,8 @@ def check_visibility(
         state = _largest(troubles)
     else:  # with no reference, a flat part that holds no slot may well be the sky
         state = "ok"
-    return Visibility(state, hidden if is_usable else every_slot, is_usable)
+    motion = usual.motion if usual else None
+    return Visibility(state, hidden if is_usable else every_slot, is_usable, motion)
 
 
 def _troubles(frame: FrameCells, usual: ViewComparison | None, pixels: Pixels) -> _Troubles:
