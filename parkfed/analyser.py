@@ -49,6 +49,10 @@ class FrameResult:
     """Why slots are unknown, where the picture's state does not say."""
     refusal: UncertainScaleError | None = None
     """Set if the fault lies in the slot file, so that no frame's slots can be trusted."""
+    spoiled_slots: frozenset[str] = frozenset()
+    """Those that are unknown for the trouble that `picture_state` names."""
+    slots_with_sure_cars: frozenset[str] = frozenset()
+    """Those in which the detector by itself plainly sees a car."""
 
     def to_json(self) -> dict[str, Any]:
         rows = zip(self.boxes.xyxy.astype(float).round(1).tolist(), self.boxes.scores, strict=True)
@@ -129,12 +133,15 @@ class FrameAnalyser:
         is_answered = visibility.is_usable and not self.problem
         states: dict[str, bool | None] = dict.fromkeys(self.slots.outlines if self.slots else ())
         confidence: dict[str, float] = {}
+        spoiled = with_cars = frozenset[str]()
         if slots and is_inside.any() and is_answered:
             is_seen = is_inside & ~visibility.hidden
             log_odds, found = self._judged(slots, found, pixels, is_seen)
             seen = list(compress(slots.outlines, is_seen))
             states |= zip(seen, (log_odds > 0).tolist(), strict=True)
             confidence |= zip(seen, expit(np.abs(log_odds), dtype=float).tolist(), strict=True)
+            spoiled = frozenset(compress(slots.outlines, is_inside & visibility.spoiled))
+            with_cars = frozenset(compress(slots.outlines, is_seen & visibility.has_sure_car))
         boxes = found.above(min_score)
         return FrameResult(
             boxes.scaled(*np.divide(given_wh, frame_wh)),
@@ -145,6 +152,8 @@ class FrameAnalyser:
             count=len(boxes) if is_answered else None,
             fault=self.problem or (str(error) if error else fault),
             refusal=error if isinstance(error, UncertainScaleError) else None,
+            spoiled_slots=spoiled,
+            slots_with_sure_cars=with_cars,
         )
 
     def _visibility(self, pixels: Pixels, slots: Slots | None, found: Detections) -> Visibility:

@@ -16,6 +16,7 @@ from parkfed.clients.watching.alignment import Clock, SlotFollower
 from parkfed.clients.watching.change import ChangeDetector, cells_of
 from parkfed.clients.watching.debouncing import States
 from parkfed.clients.watching.freezing import FreezeDetector
+from parkfed.clients.watching.lasting_change import LastingChange
 from parkfed.clients.watching.observation import Observation
 from parkfed.config.watch import WatchConfig
 from parkfed.errors import ParkfedError
@@ -28,6 +29,7 @@ from parkfed.slots.outlines import Slots
 from parkfed.slots.scale import settle_scale
 from parkfed.slots.visibility import check_visibility
 
+_LIKE_NEW_GROUND: set[PictureState] = {"covered", "glare", "hazy", "blurred"}
 _STALE = "The picture is old, so it says nothing of now. If it is new, set its writer's clock."
 _MOVED = "The camera does not show its usual view. Clear the lens, turn it back, or train again."
 
@@ -109,6 +111,7 @@ class Watcher:
         self._successor: deque[ChangeGatedAnalyser | None] = deque(maxlen=1)
         self._freezing = FreezeDetector(config.frozen_after)
         self._states = States(config.settle)
+        self._lasting_change = LastingChange()
         self._time = math.inf
         self._seconds_blind = 0.0
 
@@ -132,7 +135,7 @@ class Watcher:
         if item.is_stale:
             return self._see_stale_frame(item, passed)
         observation = self._see_frame(item, passed)
-        is_fit = self._is_fit_to_store(observation.picture_state)
+        is_fit = self._is_fit_to_store(observation)
         return replace(observation, frame=item.name, is_fit_to_store=is_fit)
 
     def _see_stale_frame(self, frame: Frame, passed: float) -> Observation:
@@ -157,16 +160,19 @@ class Watcher:
             observation = self._unknown(result.picture_state, passed)
         else:
             self._states.update(result.count, result.slots or {}, passed)
+            self._lasting_change.note(result, passed)
             self._seconds_blind = 0
             slots = {name: self._states.slot(name) for name in self._slot_names()}
             observation = Observation(frame.time, result.picture_state, self._states.count, slots)
         fault = result.fault or (_MOVED if result.picture_state == "moved" else None)
         return replace(observation, result=result, computed=computed, fault=fault)
 
-    def _is_fit_to_store(self, state: PictureState) -> bool:
-        """A camera that was given another view on purpose must be able to learn it."""
-        if state == "moved":
+    def _is_fit_to_store(self, observation: Observation) -> bool:
+        """A camera must be able to learn another view that it was given, or new ground."""
+        if (state := observation.picture_state) == "moved":
             return self._follower.is_recognised or not self._slot_names()
+        if state in _LIKE_NEW_GROUND and observation.count is not None:
+            return self._lasting_change.explains_the_trouble
         return state == "ok"
 
     def _gated_analyser_of(self, analyser: FrameAnalyser | None) -> ChangeGatedAnalyser | None:

@@ -73,6 +73,10 @@ class Visibility:
     """Whether enough of the picture is seen to count vehicles in it."""
     motion: Homography | None = None
     """From the usual view to this frame, if it has shifted by less than a turn."""
+    spoiled: NDArray[np.bool_] | np.bool_ = np.False_
+    """The slots that the picture's trouble hides, and not a mask or the night."""
+    has_sure_car: NDArray[np.bool_] | np.bool_ = np.False_
+    """The slots in which a car is plainly seen."""
 
 
 def check_visibility(
@@ -118,8 +122,14 @@ def check_visibility(
         state = _largest(troubles)
     else:  # with no reference, a flat part that holds no slot may well be the sky
         state = "ok"
-    motion = usual.motion if usual else None
-    return Visibility(state, hidden if is_usable else every_slot, is_usable, motion)
+    return Visibility(
+        state,
+        hidden if is_usable else every_slot,
+        is_usable,
+        motion=usual.motion if usual else None,
+        spoiled=is_spoiled & ~frame.masked_slots(),
+        has_sure_car=np.asarray(cars.above(_SURE_SCORE).holds(slots.centres_xy).any(axis=0)),
+    )
 
 
 def _troubles(frame: FrameCells, usual: ViewComparison | None, pixels: Pixels) -> _Troubles:

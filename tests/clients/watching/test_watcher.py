@@ -221,3 +221,45 @@ def test_another_view_is_unknown_and_is_learned_only_once_its_slots_are_drawn(tu
     turning_feed.watcher.use(redrawn)
     *_, settled = turning_feed(turning.view(site=1)) + turning_feed(turning.view(0.007, site=1))
     assert (settled.slots, settled.is_fit_to_store) == ({"D": "unknown"}, True)
+
+
+def with_new_ground(taken=""):
+    pixels, ground = scene(taken), scene()[::-1] // 16 + np.uint8([140, 110, 70])
+    if "C" in taken:
+        ground[100:140, 230:290] = pixels[100:140, 230:290]
+    pixels[:, 200:] = ground[:, 200:]
+    return pixels
+
+
+@pytest.fixture
+def hourly_feed():
+    return Feed(student(slots_named()), seconds_apart=3600, frozen_after=1e9)
+
+
+def test_new_ground_on_which_cars_park_is_learned_from_after_a_day(hourly_feed, tmp_path):
+    hourly_feed.analyser.reference = ViewReference.learn(saved(tmp_path, [scene()]))
+    hourly_feed.watcher.use(hourly_feed.analyser)
+    first = hourly_feed(with_new_ground(), 8)
+    hourly_feed(with_new_ground("C"), 8)
+    *early, _, _, late = hourly_feed(with_new_ground(), 10)
+    assert not any(each.is_fit_to_store for each in first + early)
+    assert (late.slots["C"], late.is_fit_to_store) == ("unknown", True)
+    assert not hourly_feed(BLACK)[0].is_fit_to_store
+
+    frames = [scene(), with_new_ground(), with_new_ground(), with_new_ground("A")]
+    hourly_feed.analyser.reference = ViewReference.learn(saved(tmp_path, frames))
+    hourly_feed.watcher.use(hourly_feed.analyser)
+    assert story(hourly_feed(with_new_ground())) == [(0, "fff")]
+
+
+def test_a_cover_is_never_learned_from(hourly_feed):
+    hourly_feed(scene("C"))
+    days = [each for taken in ("A", "", "AB") for each in hourly_feed(with_new_ground(taken), 24)]
+    assert {(each.slots["C"], each.is_fit_to_store) for each in days} == {("unknown", False)}
+
+
+def test_a_cover_over_new_ground_stops_the_learning(hourly_feed):
+    hourly_feed(with_new_ground(), 24)
+    hourly_feed(with_new_ground("C"))
+    first, *_, last = hourly_feed(with_new_ground(), 25)
+    assert (first.is_fit_to_store, last.is_fit_to_store) == (True, False)
