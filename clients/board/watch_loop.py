@@ -81,7 +81,8 @@ class WatchLoop:
         if isinstance(item, Frame):
             masked = self._masks.apply(item)
             item, doubt = masked.frame, masked.doubt
-        self.observation = observation = with_doubt(self._watcher.see(item), doubt)
+        seen = self._watcher.see(item, has_sure_masks=not doubt)
+        self.observation = observation = with_doubt(seen, doubt)
         is_fit = observation.is_fit_to_store and not doubt
         kept = item if isinstance(item, Frame) and is_fit else None
         live, slots = kept if kept and not kept.is_stale else None, self._watcher.slots

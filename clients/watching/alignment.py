@@ -163,6 +163,18 @@ class SlotFollower:
             )
         return self._followed
 
+    def follow_without_slots(
+        self, pixels: Pixels, cells: Pixels, seconds_passed: float, *, is_usual_view: bool
+    ) -> None:
+        """Only notes turns. A strange view becomes the first once a student has learned it."""
+        if self._is_lost and is_usual_view and not self._alignment.drawn_at:
+            self._start_afresh()
+            self._edges = np.zeros_like(self._edges)  # so that it is checked
+        self._let_pass(seconds_passed)
+        self._drawn = None  # slots that return are placed anew
+        if self._is_due(cells) and self._check(pixels, cells):
+            self._save()
+
     @property
     def aim(self) -> Homography:
         """From the view in which the slots were first seen to the latest one."""

@@ -51,6 +51,11 @@ class ChangeGatedAnalyser:
     def slot_names(self) -> list[str]:
         return list(self._drawn.outlines) if self._drawn else []
 
+    @property
+    def sees_usual_view(self) -> bool:
+        """Whether the latest result is of the view that the student was trained on."""
+        return bool(self.analyser.reference and self._latest and self._latest.picture_state == "ok")
+
     def analyse(
         self, pixels: Pixels, cells: Pixels, seconds_passed: float, *, anew: bool
     ) -> tuple[FrameResult, bool]:
@@ -124,7 +129,7 @@ class Watcher:
         """From the next frame on. Slots of the same name keep their states."""
         self._successor.append(self._gated_analyser_of(analyser))
 
-    def see(self, item: Frame | Gap) -> Observation:
+    def see(self, item: Frame | Gap, *, has_sure_masks: bool = True) -> Observation:
         if self._successor:
             self._gated_analyser = self._successor.pop()
         # A clock may be set back, or stand still.
@@ -134,7 +139,7 @@ class Watcher:
             return replace(self._unknown("missing", passed), fault=item.reason)
         if item.is_stale:
             return self._see_stale_frame(item, passed)
-        observation = self._see_frame(item, passed)
+        observation = self._see_frame(item, passed, has_sure_masks=has_sure_masks)
         is_fit = self._is_fit_to_store(observation)
         return replace(observation, frame=item.name, is_fit_to_store=is_fit)
 
@@ -143,7 +148,7 @@ class Watcher:
         observation = self._unknown("missing", passed)
         return replace(observation, frame=frame.name, fault=_STALE, is_fit_to_store=is_fit)
 
-    def _see_frame(self, frame: Frame, passed: float) -> Observation:
+    def _see_frame(self, frame: Frame, passed: float, *, has_sure_masks: bool) -> Observation:
         if frame.is_damaged:  # the decoder does not say where, and fills it in from older frames
             return self._unknown("damaged", passed)
         pixels, cells = frame.pixels, cells_of(frame.pixels)
@@ -153,6 +158,9 @@ class Watcher:
             state = "frozen" if is_frozen and visibility.is_usable else visibility.picture_state
             return self._unknown(state, passed)
 
+        if has_sure_masks and not self._slot_names():  # the follower keeps a trace of the picture
+            is_usual = self._gated_analyser.sees_usual_view
+            self._follower.follow_without_slots(pixels, cells, passed, is_usual_view=is_usual)
         # In doubt, a reused result would repeat one missed detection until it was believed.
         anew = self._states.in_doubt or self._seconds_blind > 0
         result, computed = self._gated_analyser.analyse(pixels, cells, passed, anew=anew)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from parkfed.clients.sources.source import Frame, Gap
+from parkfed.clients.watching.alignment import ViewAlignment
 from parkfed.clients.watching.watcher import Watcher
 from parkfed.config.watch import WatchConfig
 from parkfed.slots.outlines import Slots
@@ -263,3 +264,42 @@ def test_a_cover_over_new_ground_stops_the_learning(hourly_feed):
     hourly_feed(with_new_ground("C"))
     first, *_, last = hourly_feed(with_new_ground(), 25)
     assert (first.is_fit_to_store, last.is_fit_to_store) == (True, False)
+
+
+@pytest.fixture
+def slotless_feed(tmp_path):
+    analyser = student(misses=lambda: True)
+    analyser.reference = ViewReference.learn(saved(tmp_path, [turning.view()]))
+    feed = Feed(analyser, seconds_apart=5 * 3600)
+    feed.watcher = Watcher(WatchConfig(frozen_after=1e9), analyser, tmp_path / "alignment")
+    feed(turning.view())
+    feed(turning.view(0.007))
+    return feed
+
+
+def test_a_camera_with_no_slots_notices_a_turn_and_counts_on(slotless_feed, tmp_path):
+    assert not ViewAlignment.read(tmp_path / "alignment").last_turned
+    (turned,) = slotless_feed(turning.view(right=-0.25))
+    assert (turned.picture_state, turned.count, turned.is_fit_to_store) == ("ok", 0, True)
+    assert ViewAlignment.read(tmp_path / "alignment").last_turned
+
+
+def test_a_camera_with_no_slots_follows_another_view_once_it_has_learned_it(
+    slotless_feed, tmp_path
+):
+    slotless_feed(turning.view(site=1), 6)
+    assert ViewAlignment.read(tmp_path / "alignment").last_turned
+    slotless_feed.analyser.reference = ViewReference.learn(saved(tmp_path, [turning.view(site=1)]))
+    slotless_feed.watcher.use(slotless_feed.analyser)
+    slotless_feed(turning.view(site=1), 2)
+    slotless_feed(turning.view(0.007, site=1))
+    (turned,) = slotless_feed(turning.view(right=-0.25, site=1))
+    assert (turned.picture_state, turned.count) == ("ok", 0)
+
+
+def test_a_camera_with_no_slots_keeps_no_view_whose_masks_are_in_doubt(tmp_path):
+    watcher = Watcher(WatchConfig(), student(), file := tmp_path / "alignment")
+    watcher.see(Frame(turning.view(), 0), has_sure_masks=False)
+    assert not file.exists()
+    watcher.see(Frame(turning.view(), 10))
+    assert file.exists()
