@@ -12,9 +12,9 @@ def init(
     from parkfed.orchestrator.deployment.enrolment import init_fleet
     from parkfed.progress import console
 
-    fleet = init_fleet(file, out)
+    folder = init_fleet(file, out)
     console.print(
-        f"{len(fleet.cameras())} cameras are enrolled. Copy each folder of {out / 'bundles'} "
+        f"{len(folder.cameras())} cameras are enrolled. Copy each folder of {out / 'bundles'} "
         f"to its board, and run: parkfed serve {out}",
         soft_wrap=True,
     )

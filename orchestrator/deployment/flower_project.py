@@ -31,23 +31,23 @@ clientapp = "parkfed.clients.board.client_app:client_app"
 """
 
 
-def write_flower_project(fleet: FleetFolder) -> None:
-    write_atomically(fleet.app / "pyproject.toml", _PROJECT)
-    file, _ = _strategy_file(fleet.manifest().recipe)
+def write_flower_project(folder: FleetFolder) -> None:
+    write_atomically(folder.app / "pyproject.toml", _PROJECT)
+    file, _ = _strategy_file(folder.manifest().recipe)
     if file:
-        write_atomically(fleet.app / f"{_STRATEGY_MODULE}.py", file.read_bytes())
-    signature = signature_of(pack_app(fleet.app), fleet.credentials.key())
-    write_atomically(fleet.app / SIGNATURE_FILE, signature)
+        write_atomically(folder.app / f"{_STRATEGY_MODULE}.py", file.read_bytes())
+    signature = signature_of(pack_app(folder.app), folder.credentials.key())
+    write_atomically(folder.app / SIGNATURE_FILE, signature)
     variables = {name: value for name, value in SWITCHES.items() if name.startswith("FLWR_")}
-    variables["FLWR_HOME"] = str(fleet.flower_home)
+    variables["FLWR_HOME"] = str(folder.flower_home)
     exports = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
-    write_atomically(fleet.path / "flower.sh", "".join(exports))
+    write_atomically(folder.path / "flower.sh", "".join(exports))
 
 
-def write_connection(fleet: FleetFolder, address: str) -> None:
-    connection = {"address": address, "root-certificates": str(fleet.credentials.authority_file)}
+def write_connection(folder: FleetFolder, address: str) -> None:
+    connection = {"address": address, "root-certificates": str(folder.credentials.authority_file)}
     config = {"superlink": {"default": "fleet", "fleet": connection}}
-    write_atomically(fleet.flower_home / "config.toml", tomli_w.dumps(config))
+    write_atomically(folder.flower_home / "config.toml", tomli_w.dumps(config))
 
 
 def as_shipped(recipe: Recipe) -> Recipe:

@@ -35,8 +35,8 @@ MAX_CALL_BYTES = 16 * 2**20  # Flower cuts arrays into pieces of 5 MB
 _PASSED_HEADERS = ("flwr-", "content-type", "accept")
 
 
-def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) -> Starlette:
-    trust = ssl.create_default_context(cafile=fleet.credentials.authority_file)
+def build_gateway(folder: FleetFolder, records: Records, superlink: SuperLink) -> Starlette:
+    trust = ssl.create_default_context(cafile=folder.credentials.authority_file)
     upstream = httpx.AsyncClient(
         base_url=f"https://{superlink.address}",
         headers={"authorization": f"Bearer {superlink.password}"},
@@ -48,7 +48,7 @@ def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) ->
     def forwarder(path: str) -> Callable[[Request], Awaitable[Response]]:
         async def forward(request: Request) -> Response:
             """The SuperLink checks that the caller holds the key that it names."""
-            fleet.manifest().roster.admit(claimed_key(request.headers, NODE_KEY_HEADER))
+            folder.manifest().roster.admit(claimed_key(request.headers, NODE_KEY_HEADER))
             headers = {k: v for k, v in request.headers.items() if k.startswith(_PASSED_HEADERS)}
             body = await _body(request, MAX_CALL_BYTES)
             reply = await upstream.post(path, content=body, headers=headers)
@@ -59,7 +59,7 @@ def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) ->
         return forward
 
     async def from_camera(request: Request) -> tuple[Member, bytes]:
-        roster, key = fleet.manifest().roster, claimed_key(request.headers)
+        roster, key = folder.manifest().roster, claimed_key(request.headers)
         camera = roster.owner_of(key)
         body = await _body(request, reports.MAX_REPORT_BYTES)
         verify_signature(camera, request.url.path, request.headers, body)
@@ -74,10 +74,10 @@ def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) ->
     def info_for(camera: Member) -> Response:
         return _json(
             ServerInfo(
-                recipe=fleet.manifest().recipe,
+                recipe=folder.manifest().recipe,
                 certificate=camera.pem,
                 node_online=camera.name in superlink.connected,
-                oracle_name=fleet.oracle_name(),
+                oracle_name=folder.oracle_name(),
             )
         )
 
@@ -87,7 +87,7 @@ def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) ->
             received = CameraReport.model_validate_json(body)
         except ValidationError as error:
             raise RefusedError(f"The report of {camera.name} is malformed.") from error
-        if not may_keep_picture(fleet.settings().cameras.get(camera.name), received):
+        if not may_keep_picture(folder.settings().cameras.get(camera.name), received):
             received = received.model_copy(update={"picture": None})
         await run_in_threadpool(records.add, camera.name, received)
         return info_for(camera)
@@ -97,7 +97,7 @@ def build_gateway(fleet: FleetFolder, records: Records, superlink: SuperLink) ->
         return info_for(camera)
 
     async def oracle_server_info(request: Request) -> Response:
-        manifest = fleet.manifest()
+        manifest = folder.manifest()
         oracle = manifest.roster.oracle
         if not oracle or oracle.key != claimed_key(request.headers):
             raise RefusedError("This key is not the oracle's. Use this fleet's oracle-bundle.")

@@ -22,13 +22,13 @@ from parkfed.protocol.signed_requests import ServerClient
 log = logging.getLogger(__name__)
 
 
-def serve_beside_the_server(fleet: FleetFolder) -> AbstractContextManager[str]:
-    manifest = fleet.manifest()
+def serve_beside_the_server(folder: FleetFolder) -> AbstractContextManager[str]:
+    manifest = folder.manifest()
     recipe, settings = manifest.recipe, manifest.settings
     service = OracleService(recipe.oracle, recipe.classes)
     service.load()
     auth = OracleAuth(
-        fleet.credentials, lambda: fleet.manifest().roster, settings.oracle.frames_an_hour
+        folder.credentials, lambda: folder.manifest().roster, settings.oracle.frames_an_hour
     )
     return serve(service, listening_host(settings.server), settings.oracle.port, auth)
 

@@ -16,17 +16,17 @@ _MAX_DOUBLINGS = 16
 class LastSuccess:
     """When the last run finished. The clock only dates one from before the server started."""
 
-    def __init__(self, fleet: FleetFolder) -> None:
-        self._fleet = fleet
+    def __init__(self, folder: FleetFolder) -> None:
+        self._folder = folder
         self._times: dict[Path, float] = {}
-        if run := fleet.finished_run():
+        if run := folder.finished_run():
             # A date that is far in the future tells nothing, and counts as long ago.
             age = abs(time.time() - run.card_file.stat().st_mtime)
             self._times[run.path] = time.monotonic() - age
 
     def time(self) -> float | None:
         """None if it has yet to finish."""
-        run = self._fleet.finished_run()
+        run = self._folder.finished_run()
         return self._times.setdefault(run.path, time.monotonic()) if run else None
 
 

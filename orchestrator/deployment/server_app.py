@@ -38,48 +38,48 @@ server_app = ServerApp()
 @server_app.main()
 def _main(grid: Grid, context: Context) -> None:
     show_messages()
-    fleet = FleetFolder.open(Path(os.environ[FLEET_VARIABLE]))
-    with exclusively(fleet.training_lock, "The fleet is training already."):
-        recipe = fleet.manifest().recipe
-        run = _open_run(fleet, recipe)
+    folder = FleetFolder.open(Path(os.environ[FLEET_VARIABLE]))
+    with exclusively(folder.training_lock, "The fleet is training already."):
+        recipe = folder.manifest().recipe
+        run = _open_run(folder, recipe)
         log.info("Run %s", run.path)
         try:
-            _train(grid, fleet, run, as_shipped(recipe))
+            _train(grid, folder, run, as_shipped(recipe))
         except Exception as error:
             with suppress(ParkfedError):  # the disk may be full
                 write_atomically(run.failure_file, str(error))
             if isinstance(error, ParkfedError):
                 sys.tracebacklimit = 0  # Flower logs the error, and this process then ends
             raise
-        for old in fleet.runs()[:-_KEPT_RUNS]:
+        for old in folder.runs()[:-_KEPT_RUNS]:
             remove_folder(old.path)
 
 
-def _open_run(fleet: FleetFolder, recipe: Recipe) -> RunFolder:
-    last = fleet.last_run()
+def _open_run(folder: FleetFolder, recipe: Recipe) -> RunFolder:
+    last = folder.last_run()
     if last and not last.is_finished and not last.changed_setting(recipe):
         last.failure_file.unlink(missing_ok=True)
         return RunFolder.start(last.path, recipe, resume=True)
-    return RunFolder.start(fleet.run_path(int(last.path.name) + 1 if last else 1), recipe)
+    return RunFolder.start(folder.run_path(int(last.path.name) + 1 if last else 1), recipe)
 
 
-def _train(grid: Grid, fleet: FleetFolder, run: RunFolder, recipe: Recipe) -> None:
-    strategy, start = strategy_of(recipe), load_start(fleet.start_file, recipe)
-    cameras = EnrolledFleet(grid, fleet, _unique_name(run))
+def _train(grid: Grid, folder: FleetFolder, run: RunFolder, recipe: Recipe) -> None:
+    strategy, start = strategy_of(recipe), load_start(folder.start_file, recipe)
+    cameras = EnrolledFleet(grid, folder, _unique_name(run))
     coordinator = Coordinator(cameras, run, recipe, strategy, start)
     for _ in coordinator.rounds():
         write_atomically(run.history_file, coordinator.history.model_dump_json())
-    students = _collect(coordinator, cameras, fleet)
+    students = _collect(coordinator, cameras, folder)
     views = coordinator.history.preparation.views
     save_students(run, start, coordinator.fleet_model(), students, views)
     for camera in students:
-        bundle = fleet.bundle(camera)  # an earlier release shipped them as the board's own
+        bundle = folder.bundle(camera)  # an earlier release shipped them as the board's own
         if slots := next(filter(Path.exists, (bundle.fleet_slots_file, bundle.slots_file)), None):
             write_atomically(run.slots_file(camera), slots.read_bytes())
     adopters = sum(student.report.adopted for student in students.values())
     if adopters:  # what every camera turned down is no place to go on from
         spec, weights = start
-        save_start(fleet.start_file, recipe, spec, weights | coordinator.fleet_model())
+        save_start(folder.start_file, recipe, spec, weights | coordinator.fleet_model())
     remove_folder(run.state)
     log.info("%d of %d cameras put their new student to work", adopters, len(students))
     if isinstance(strategy, Private):
@@ -93,10 +93,10 @@ def _unique_name(run: RunFolder) -> str:
     return file.read_text("utf-8")
 
 
-def _collect(coordinator: Coordinator, cameras: Fleet, fleet: FleetFolder) -> dict[str, Student]:
+def _collect(coordinator: Coordinator, cameras: Fleet, folder: FleetFolder) -> dict[str, Student]:
     """A camera that trained to the end is given time to restart, or its work would be lost."""
     students = coordinator.collect_students()
-    expected = set(coordinator.cameras) & set(fleet.cameras())
+    expected = set(coordinator.cameras) & set(folder.cameras())
     if late := expected & coordinator.history.rounds[-1].losses.keys() - students.keys():
         deadline = time.monotonic() + _SECONDS_TO_RETURN
         while not late <= cameras.nodes().keys() and time.monotonic() < deadline:

@@ -29,12 +29,12 @@ class _ClockSetError(ParkfedError):
     """Flower times heartbeats by the clock: one from the future would lock its camera out."""
 
 
-def serve_fleet(fleet: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None:
+def serve_fleet(folder: FleetFolder, stop: Event, *, once: bool, manual: bool) -> None:
     """`once` ends after one run. `manual` starts none, and leaves that to `flwr run`."""
-    schedule, last_success = Schedule(), LastSuccess(fleet)
+    schedule, last_success = Schedule(), LastSuccess(folder)
     while not stop.is_set():
         try:
-            with _services(fleet) as server:
+            with _services(folder) as server:
                 _start_runs(server, schedule, last_success, stop, once=once, manual=manual)
             return
         except (SuperLinkLostError, _ClockSetError) as error:
@@ -50,14 +50,14 @@ def _start_runs(
     once: bool,
     manual: bool,
 ) -> None:
-    fleet, logged = server.fleet, None
+    folder, logged = server.folder, None
     while not stop.wait(_TICK):
         connected = server.refresh()
-        if is_locked(fleet.training_lock):
+        if is_locked(folder.training_lock):
             continue
-        finished = None if once or _has_a_new_recipe(fleet) else last_success.time()
+        finished = None if once or _has_a_new_recipe(folder) else last_success.time()
         reports = {c: r for c, r in server.records.online().items() if c in connected}
-        obstacle = schedule.obstacle(time.monotonic(), finished, fleet.manifest(), reports)
+        obstacle = schedule.obstacle(time.monotonic(), finished, folder.manifest(), reports)
         if manual:
             obstacle = f"Waiting for `flwr run`: {len(reports)} cameras are connected"
         if obstacle:
@@ -76,16 +76,16 @@ def _start_runs(
 class _Server:
     def __init__(
         self,
-        fleet: FleetFolder,
+        folder: FleetFolder,
         link: SuperLink,
         records: Records,
         reloaders: list[Callable[[], None]],
     ) -> None:
-        self.fleet = fleet
+        self.folder = folder
         self.records = records
         self._link = link
         self._reloaders = reloaders
-        self._certificate = fleet.credentials.certificate()
+        self._certificate = folder.credentials.certificate()
         self._clock_offset = _clock_offset()
 
     def refresh(self) -> set[str]:
@@ -93,8 +93,8 @@ class _Server:
         if abs(_clock_offset() - self._clock_offset) > _MAX_CLOCK_STEP:
             raise _ClockSetError("The clock was set.")
         self._clock_offset = _clock_offset()
-        renew_if_due(self.fleet)
-        if (certificate := self.fleet.credentials.certificate()) != self._certificate:
+        renew_if_due(self.folder)
+        if (certificate := self.folder.credentials.certificate()) != self._certificate:
             self._certificate = certificate
             for reload in self._reloaders:
                 reload()
@@ -103,42 +103,44 @@ class _Server:
 
     def train(self, stop: Event) -> bool:
         """Whether the run finished. `flwr run` exits 0 either way."""
-        before = self.fleet.finished_run()
+        before = self.folder.finished_run()
         with self._link.start_run() as flwr:
             while flwr.poll() is None and not stop.wait(_TICK):
                 self.refresh()
-        return self.fleet.finished_run() not in (None, before)
+        return self.folder.finished_run() not in (None, before)
 
 
 @contextmanager
-def _services(fleet: FleetFolder) -> Iterator[_Server]:
-    settings, own = fleet.settings(), fleet.credentials
+def _services(folder: FleetFolder) -> Iterator[_Server]:
+    settings, own = folder.settings(), folder.credentials
     with ExitStack() as stack:
         enter = stack.enter_context
-        enter(exclusively(fleet.path / ".serving.lock", f"{fleet.path} is being served already."))
-        renew_if_due(fleet)
-        write_flower_project(fleet)
-        records, link = Records(fleet.records_file), enter(open_superlink(fleet))
+        enter(exclusively(folder.path / ".serving.lock", f"{folder.path} is being served already."))
+        renew_if_due(folder)
+        write_flower_project(folder)
+        records, link = Records(folder.records_file), enter(open_superlink(folder))
         host, page = listening_host(settings.server), settings.status
         if not settings.oracle.host:
             from parkfed.orchestrator.deployment.oracle_serving import serve_beside_the_server
 
-            enter(serve_beside_the_server(fleet))
+            enter(serve_beside_the_server(folder))
         tls = None if is_loopback(page.host) else own
-        password = fleet.status_password_file.read_text("utf-8").strip() if tls else None
+        password = folder.status_password_file.read_text("utf-8").strip() if tls else None
         reloaders = [
-            enter(serve_web(build_gateway(fleet, records, link), host, settings.port, own)),
-            enter(serve_web(build_status_app(fleet, records, password), page.host, page.port, tls)),
+            enter(serve_web(build_gateway(folder, records, link), host, settings.port, own)),
+            enter(
+                serve_web(build_status_app(folder, records, password), page.host, page.port, tls)
+            ),
         ]
         log.info("Cameras connect to %s", host_and_port(settings.server, settings.port))
         log.info("Status: %s://%s", "https" if tls else "http", host_and_port(page.host, page.port))
-        yield _Server(fleet, link, records, reloaders)
+        yield _Server(folder, link, records, reloaders)
 
 
 def _clock_offset() -> float:
     return time.time() - time.monotonic()
 
 
-def _has_a_new_recipe(fleet: FleetFolder) -> bool:
-    last = fleet.last_run()
-    return bool(last and last.changed_setting(fleet.manifest().recipe))
+def _has_a_new_recipe(folder: FleetFolder) -> bool:
+    last = folder.last_run()
+    return bool(last and last.changed_setting(folder.manifest().recipe))

@@ -29,46 +29,46 @@ class SuperLinkLostError(ParkfedError):
 
 
 class SuperLink:
-    def __init__(self, fleet: FleetFolder, address: str, password: str) -> None:
+    def __init__(self, folder: FleetFolder, address: str, password: str) -> None:
         self.address = address
         self.password = password
         self.connected: set[str] = set()
-        self._fleet = fleet
-        authority = fleet.credentials.authority_file.read_bytes()
+        self._folder = folder
+        authority = folder.credentials.authority_file.read_bytes()
         self._registry = NodeRegistry(address, authority, password)
 
     def follow_roster(self) -> None:
         """Register who is enrolled, and no one else. Note which cameras are connected."""
-        names = {each.key: name for name, each in self._fleet.manifest().roster.enrolled.items()}
+        names = {each.key: name for name, each in self._folder.manifest().roster.enrolled.items()}
         try:
             self.connected = {names[key] for key in self._registry.keep_only(names.keys())}
         except httpx.TransportError as error:
             raise SuperLinkLostError("Flower's SuperLink does not answer.") from error
 
     def start_run(self) -> AbstractContextManager[subprocess.Popen[bytes]]:
-        command = ["flwr", "run", self._fleet.app, "--stream"]
-        return running(command, _environment(self._fleet), sys.stderr.buffer)
+        command = ["flwr", "run", self._folder.app, "--stream"]
+        return running(command, _environment(self._folder), sys.stderr.buffer)
 
 
 @contextmanager
-def open_superlink(fleet: FleetFolder) -> Iterator[SuperLink]:
+def open_superlink(folder: FleetFolder) -> Iterator[SuperLink]:
     """Its state is in memory: a restart would fail its runs anyway, and the roster is ours."""
     os.environ["no_proxy"] = proxy_exceptions()
-    own, port, password = Credentials(fleet.flower_home), free_port(), secrets.token_urlsafe()
-    authority = Authority(fleet.credentials)
+    own, port, password = Credentials(folder.flower_home), free_port(), secrets.token_urlsafe()
+    authority = Authority(folder.credentials)
     pem = authority.certify(create_key(own.key_file), "SuperLink", LOOPBACK, expires=False)
     write_atomically(own.certificate_file, pem)
-    write_connection(fleet, address := host_and_port(LOOPBACK, port))
-    store_password(fleet.flower_home, address, password)
+    write_connection(folder, address := host_and_port(LOOPBACK, port))
+    store_password(folder.flower_home, address, password)
     command = flower_command(
         "flower-superlink",
         *("--host", LOOPBACK, "--port", port, "--enable-supernode-auth"),
-        *("--ssl-ca-certfile", fleet.credentials.authority_file),
+        *("--ssl-ca-certfile", folder.credentials.authority_file),
         *("--ssl-certfile", own.certificate_file, "--ssl-keyfile", own.key_file),
     )
-    environment = _environment(fleet) | {PASSWORD_VARIABLE: password}
+    environment = _environment(folder) | {PASSWORD_VARIABLE: password}
     with running(command, environment, sys.stderr.buffer) as process:
-        link, deadline = SuperLink(fleet, address, password), time.monotonic() + _SECONDS_TO_START
+        link, deadline = SuperLink(folder, address, password), time.monotonic() + _SECONDS_TO_START
         while not _answers(link):
             if process.poll() is not None or time.monotonic() > deadline:
                 raise ParkfedError("Flower's SuperLink did not start. Its messages are above.")
@@ -83,5 +83,5 @@ def _answers(link: SuperLink) -> bool:
     return False
 
 
-def _environment(fleet: FleetFolder) -> dict[str, object]:
-    return {"FLWR_HOME": fleet.flower_home, FLEET_VARIABLE: fleet.path}
+def _environment(folder: FleetFolder) -> dict[str, object]:
+    return {"FLWR_HOME": folder.flower_home, FLEET_VARIABLE: folder.path}
