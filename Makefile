@@ -28,11 +28,14 @@ lint: $(VENV)/.installed-dev
 
 # `flwr run .` with the calls that Flower and Ray make unasked switched off. Importing parkfed sets
 # their switches, and Ray leaves the clouds' metadata addresses alone if its home has that file.
+# `flwr run` exits with 0 whatever became of the run, so the newest run's status is asked for.
 flwr-run: $(VENV)/.installed-ray
 	mkdir -p $(VENV)/home && echo '{}' > $(VENV)/home/ray_bootstrap_config.yaml
 	export XDG_CACHE_HOME="$${XDG_CACHE_HOME:-$$HOME/.cache}" PATH="$(abspath $(BIN)):$$PATH"; \
-	HOME="$(abspath $(VENV))/home" python -c 'import os, sys, parkfed; os.execvp("flwr", sys.argv[1:])' \
-		flwr run . --stream -c '$(CONFIG)' --federation-config 'num-supernodes=9 client-resources-num-cpus=1'
+	export HOME="$(abspath $(VENV))/home"; \
+	flwr() { python -c 'import os, sys, parkfed; os.execvp("flwr", sys.argv[1:])' flwr "$$@"; }; \
+	flwr run . --stream -c '$(CONFIG)' --federation-config 'num-supernodes=9 client-resources-num-cpus=1' && \
+	flwr list --format json | python -c 'import json, sys; status = json.load(sys.stdin)["runs"][0]["status"]; sys.exit(0 if status == "finished:completed" else f"The run is {status}.")'
 
 # make bench DATA=cnrpark-ext WEIGHTS=yolov5nu.pt [ONLY="oracle camera"]
 bench: $(VENV)/.installed-dev
