@@ -4,21 +4,25 @@ BIN := $(VENV)/bin
 CONSTRAINTS := constraints.txt
 CONFIG ?= recipe="demo"
 
-.PHONY: demo test test-slow test-fleets lint flwr-run bench proto probe newest
+.PHONY: demo test test-slow test-fleets faults lint flwr-run bench proto probe newest
 
 demo: $(VENV)/.installed-openvino
 	$(BIN)/parkfed simulate demo
 
-# The next three are all the tests between them.
+# The next four are all the tests between them.
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -m 'not slow'
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -m slow --ignore tests/fleet
 
-# Real fleets, the faults done to them, and the showcase.
+# Real fleets, an upgrade and the showcase.
 test-fleets: $(VENV)/.installed-dev
-	$(BIN)/pytest -m slow tests/fleet
+	$(BIN)/pytest -m 'slow and not faults' tests/fleet
+
+# Power cuts, full disks and killed processes, done to a real fleet.
+faults: $(VENV)/.installed-dev
+	$(BIN)/pytest -m faults tests/fleet
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -53,7 +57,7 @@ probe: $(VENV)/.installed-dev
 # Python 3.11, or the pins may not install there. The closing list is what upper bounds hold back.
 newest:
 	rm -rf build/newest
-	$(MAKE) VENV=build/newest CONSTRAINTS= lint test test-slow test-fleets
+	$(MAKE) VENV=build/newest CONSTRAINTS= lint test test-slow test-fleets faults
 	build/newest/bin/pip freeze --exclude-editable > build/newest/frozen.txt
 	grep '^#' constraints.txt > build/newest/constraints.txt
 	grep -Eiv '^(cuda-|nvidia-(cu|nccl|nv)|triton=)' build/newest/frozen.txt >> build/newest/constraints.txt

@@ -82,7 +82,8 @@ def watch(
                 outputs.send(item, watcher.see(item), watcher.slots)
             else:
                 masked = masks.apply(item)
-                observation = with_doubt(watcher.see(masked.frame), masked.doubt)
+                seen = watcher.see(masked.frame, has_sure_masks=not masked.doubt)
+                observation = with_doubt(seen, masked.doubt)
                 shown = Gap(item.time, masked.doubt) if masked.doubt else masked.frame
                 outputs.send(shown, observation, watcher.slots)
 

@@ -63,11 +63,11 @@ class ViewAlignment:
     tracker: ViewTracker = field(default_factory=ViewTracker)
     clock: Clock = time.time
 
-    def locate(self, pixels: Pixels) -> bool:
+    def locate(self, pixels: Pixels, *, may_learn: bool = True) -> bool:
         """Update the aim, and learn the view if its light is new. Returns whether it is known."""
         if not self.tracker.locate(frame := Features(pixels)):
             return False
-        if self.tracker.wants_view:
+        if self.tracker.wants_view and may_learn:
             self.tracker.learn(frame)
         if shifts((aim := self.tracker.placement.aim) @ np.linalg.inv(self.aim), _GRID_XY):
             self.aim, self.last_turned = aim if shifts(aim, _GRID_XY) else STILL, self.clock()
@@ -138,6 +138,8 @@ class SlotFollower:
     """An outline is taken to fit the view in which it is first seen. `file` outlasts a restart."""
 
     def __init__(self, file: Path | None = None, clock: Clock = time.time) -> None:
+        self.may_learn = True
+        """Not from a frame whose masks are in doubt: a view keeps a trace of the picture."""
         self._file = file
         self._alignment = ViewAlignment.read(file, clock) if file else ViewAlignment(clock=clock)
         self._drawn: Slots | None = None
@@ -214,7 +216,7 @@ class SlotFollower:
         self._edges, self._since_check = _edges_of(cells), 0
         alignment, tracker = self._alignment, self._alignment.tracker
         aim, was_proven, had_views = alignment.aim, tracker.is_proven, bool(tracker.views)
-        is_recognised = alignment.locate(pixels)
+        is_recognised = alignment.locate(pixels, may_learn=self.may_learn)
         self._seconds_unrecognised = None if is_recognised else self._seconds_unrecognised or 0
         if has_turned := alignment.aim is not aim:
             log.warning("The camera has been turned. Its slots follow.")

@@ -139,7 +139,8 @@ class Watcher:
             return replace(self._unknown("missing", passed), fault=item.reason)
         if item.is_stale:
             return self._see_stale_frame(item, passed)
-        observation = self._see_frame(item, passed, has_sure_masks=has_sure_masks)
+        self._follower.may_learn = has_sure_masks
+        observation = self._see_frame(item, passed)
         is_fit = self._is_fit_to_store(observation)
         return replace(observation, frame=item.name, is_fit_to_store=is_fit)
 
@@ -148,7 +149,7 @@ class Watcher:
         observation = self._unknown("missing", passed)
         return replace(observation, frame=frame.name, fault=_STALE, is_fit_to_store=is_fit)
 
-    def _see_frame(self, frame: Frame, passed: float, *, has_sure_masks: bool) -> Observation:
+    def _see_frame(self, frame: Frame, passed: float) -> Observation:
         if frame.is_damaged:  # the decoder does not say where, and fills it in from older frames
             return self._unknown("damaged", passed)
         pixels, cells = frame.pixels, cells_of(frame.pixels)
@@ -158,7 +159,7 @@ class Watcher:
             state = "frozen" if is_frozen and visibility.is_usable else visibility.picture_state
             return self._unknown(state, passed)
 
-        if has_sure_masks and not self._slot_names():  # the follower keeps a trace of the picture
+        if self._follower.may_learn and not self._slot_names():
             is_usual = self._gated_analyser.sees_usual_view
             self._follower.follow_without_slots(pixels, cells, passed, is_usual_view=is_usual)
         # In doubt, a reused result would repeat one missed detection until it was believed.

@@ -1,4 +1,4 @@
-"""The slow faults, each done to real processes. `make test-fleets` runs them."""
+"""The slow faults, each done to real processes. `make faults` runs them."""
 
 import json
 import os

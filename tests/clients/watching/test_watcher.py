@@ -303,3 +303,15 @@ def test_a_camera_with_no_slots_keeps_no_view_whose_masks_are_in_doubt(tmp_path)
     assert not file.exists()
     watcher.see(Frame(turning.view(), 10))
     assert file.exists()
+
+
+def test_a_camera_with_slots_keeps_no_view_whose_masks_are_in_doubt(tmp_path):
+    height, width, _ = turning.view().shape
+    outline = np.float32([[10, 10], [60, 10], [60, 60], [10, 60]])
+    analyser, file = student(), tmp_path / "alignment"
+    analyser.slots = Slots({"A": outline}, (width, height))
+    watcher = Watcher(WatchConfig(), analyser, file)
+    watcher.see(Frame(turning.view(), 0), has_sure_masks=False)
+    assert not ViewAlignment.read(file).tracker.views
+    watcher.see(Frame(turning.view(right=-0.1), 40))
+    assert ViewAlignment.read(file).tracker.views
