@@ -51,7 +51,8 @@ def test_the_board_watches_with_its_student_and_the_run_goes_on(tmp_path):
         frames = {frame.name for frame in fleet.board("north").glob("state/frames/*/*.jpg")}
         shutil.copy(folder / "frame.jpg", folder / "frames")
         fleet.start_server()
-        fleet.start_camera("north")
+        # On one thread, since two that wait for each other crawl on a busy machine.
+        fleet.start("north", "camera", fleet.board("north"), threads=1)
         fleet.wait_for(lambda: fleet.finished_runs() == 2)
 
         assert len(fleet.server.runs()) == 2
