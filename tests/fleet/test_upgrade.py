@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 import yaml
 
 from parkfed.orchestrator.deployment.authority import Authority
@@ -44,9 +45,14 @@ def restore(folder):
     return description | ports
 
 
-def test_the_board_watches_with_its_student_and_the_run_goes_on(tmp_path):
+@pytest.mark.parametrize("resumes", [True, False], ids=["old defaults", "new defaults"])
+def test_the_board_watches_with_its_student_and_learns_another(tmp_path, resumes):
     folder = tmp_path / "site"
-    with GuidedDeployment(folder, restore(folder)) as fleet:
+    description = restore(folder)
+    if resumes:
+        description["recipe"]["labels"]["min_score"] = 0.7
+        description["recipe"]["student"] |= {"slot_classifier": False, "slot_frames": 32}
+    with GuidedDeployment(folder, description) as fleet:
         first_round = fleet.rounds()[0]
         frames = {frame.name for frame in fleet.board("north").glob("state/frames/*/*.jpg")}
         shutil.copy(folder / "frame.jpg", folder / "frames")
@@ -55,8 +61,9 @@ def test_the_board_watches_with_its_student_and_the_run_goes_on(tmp_path):
         fleet.start("north", "camera", fleet.board("north"), threads=1)
         fleet.wait_for(lambda: fleet.finished_runs() == 2)
 
-        assert len(fleet.server.runs()) == 2
-        assert fleet.rounds()[0] == first_round
+        finished = [run.is_finished for run in fleet.server.runs()]
+        assert finished == ([True, True] if resumes else [True, False, True])
+        assert fleet.rounds(1)[0] == first_round
         assert [list(record.losses) for record in fleet.rounds()] == [["north"]] * 2
         assert [version.number for version in fleet.students("north").versions] == [1, 2]
         assert frames <= {frame.name for frame in fleet.board("north").glob("state/frames/*/*.jpg")}
