@@ -37,14 +37,16 @@ class EnrolledFleet(Fleet):
         }
 
     def exchange(self, requests: Mapping[str, Message]) -> Iterator[Message]:
+        deadline = time.monotonic() + self.timeout  # the requests age while they are pushed
         for camera, request in requests.items():
             seal(request, self._key, camera)
         self._grid.push_messages(list(requests.values()))
         awaited = {request.metadata.message_id: camera for camera, request in requests.items()}
-        deadline = time.monotonic() + self.timeout
         while awaited and time.monotonic() < deadline:
             time.sleep(_SECONDS_BETWEEN_POLLS)
             for reply in self._grid.pull_messages(list(awaited)):
+                if reply.has_error() and time.monotonic() > deadline:
+                    continue  # on a busy server, Flower's notice that the request has expired
                 if camera := awaited.pop(reply.metadata.reply_to_message_id, ""):
                     yield self._verified(reply, camera, requests[camera])
 
